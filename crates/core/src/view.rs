@@ -58,6 +58,13 @@ pub enum Status {
     Failed,
 }
 
+impl OperationView {
+    /// Oldest first. Times are whole seconds, and a rollback may begin in its Update's.
+    pub fn start_order(&self) -> (String, bool) {
+        (self.started_at.clone(), self.is_rollback)
+    }
+}
+
 impl Status {
     pub fn has_ended(self) -> bool {
         matches!(self, Self::Succeeded | Self::Failed)

@@ -68,8 +68,7 @@ impl<P: Platform> Engine<P> {
             });
             found.extend(past.into_iter().map(|view| (view, None)));
         }
-        // Times are in whole seconds, and a rollback may begin in the same one as its Update.
-        found.sort_by_cached_key(|(view, _)| Reverse((view.started_at.clone(), view.is_rollback)));
+        found.sort_by_cached_key(|(view, _)| Reverse(view.start_order()));
         found.truncate(limit);
         self.placed(found).await
     }

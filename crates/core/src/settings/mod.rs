@@ -9,6 +9,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::parse::OPTIONS;
 use crate::ids::PhysicalId;
 use crate::json::Object;
 use crate::request::Kind;

@@ -18,7 +18,8 @@ use crate::schedule::MIN_PAUSE;
 use crate::secret::Secret;
 
 const DRIVERS: [&str; 3] = ["OnEvent", "StateMachine", "Callback"];
-const OPTIONS: [&str; 10] = [
+/// The settings that a user may leave out.
+pub const OPTIONS: [&str; 10] = [
     "IsComplete",
     "Timeouts",
     "WaitHandle",

@@ -1,5 +1,7 @@
 //! Valid templates that are probably not what was meant. Each is a guess, and so a warning.
 
+use longhaul_core::settings::OPTIONS;
+
 use crate::Problem;
 use crate::graph::Graph;
 use crate::node::Node;
@@ -9,18 +11,13 @@ use crate::references::references;
 use crate::resource::{Driven, HANDLER_SETTINGS, type_of};
 use crate::timing::is_valid_setting;
 
-/// The settings that a resource deploys without. `Trigger` works as a plain property too.
-#[rustfmt::skip]
-const OPTIONAL: [&str; 9] = [
-    "IsComplete", "Timeouts", "WaitHandle", "Polling", "Throttle", "Optimistic", "ReplaceOn",
-    "Rollback", "Adopt",
-];
-
 /// One level too far left, a setting is just another property for the handler.
 pub(super) fn misplaced_settings(driven: Driven<'_>, known: Known<'_>) -> Vec<Problem> {
     let properties = driven.resource.section("Properties");
+    // `Trigger` works as a plain property too.
+    let is_setting = |name: &str| name != "Trigger" && OPTIONS.contains(&name);
     properties
-        .filter(|(name, value)| OPTIONAL.contains(name) && is_valid_setting(name, value, known))
+        .filter(|(name, value)| is_setting(name) && is_valid_setting(name, value, known))
         .map(|(name, _)| {
             Problem::warning(
                 "misplaced-setting",

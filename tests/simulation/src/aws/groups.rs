@@ -33,7 +33,8 @@ impl Group {
 }
 
 fn place(ticket: &Ticket) -> (Time, OperationId) {
-    (ticket.arrived_at, ticket.operation.clone())
+    let (arrived_at, operation) = ticket.rank();
+    (arrived_at, operation.clone())
 }
 
 impl Invocation {

@@ -98,49 +98,42 @@ fn fifty_ten_minute_jobs_run_one_at_a_time_in_order() {
     fifty_jobs_keep_to(1);
 }
 
-#[test]
-fn no_slot_is_lost_whichever_step_goes_wrong() {
-    let run = |trouble: Option<(u64, Mishap)>| {
-        let scene = Scene::calm();
-        if let Some((place, mishap)) = trouble {
-            scene.world.arrange_at(place, mishap);
-        }
-        let polled_once = job(seconds(10), json!({"Concurrency": 1}))
-            .setting("Polling", json!({"NoWait": 0, "Interval": "10s"}));
-        let took = scene.deploy(1, 3, &polled_once);
-        assert_eq!(most_in_flight(&scene.jobs()), 1, "{trouble:?}");
-        assert!(took < minutes(3), "{trouble:?}: {took:?}");
-        scene.world.usage().requests.values().sum::<u64>()
-    };
-    let late = Mishap::Delay(seconds(15));
-    for place in 0..run(None) {
-        for mishap in
-            [Mishap::CrashBefore, Mishap::CrashAfter, Mishap::Fail, Mishap::FailAfter, late]
-        {
-            run(Some((place, mishap)));
+const MISHAPS: [Mishap; 4] =
+    [Mishap::CrashBefore, Mishap::CrashAfter, Mishap::Fail, Mishap::FailAfter];
+
+/// Tells the story undisturbed, and then with each mishap at each of the requests that it made.
+fn at_every_step(mishaps: &[Mishap], story: impl Fn(&Scene, &str)) {
+    let calm = Scene::calm();
+    story(&calm, "undisturbed");
+    for place in 0..calm.world.usage().requests.values().sum() {
+        for mishap in mishaps {
+            let scene = Scene::calm();
+            scene.world.arrange_at(place, *mishap);
+            story(&scene, &format!("{mishap:?} at {place}"));
         }
     }
 }
 
 #[test]
+fn no_slot_is_lost_whichever_step_goes_wrong() {
+    let polled_once = job(seconds(10), json!({"Concurrency": 1}))
+        .setting("Polling", json!({"NoWait": 0, "Interval": "10s"}));
+    at_every_step(&[&MISHAPS[..], &[Mishap::Delay(seconds(15))]].concat(), |scene, trouble| {
+        let took = scene.deploy(1, 3, &polled_once);
+        assert_eq!(most_in_flight(&scene.jobs()), 1, "{trouble}");
+        assert!(took < minutes(3), "{trouble}: {took:?}");
+    });
+}
+
+#[test]
 fn nobody_sleeps_beside_a_free_slot_whichever_step_goes_wrong() {
-    let run = |trouble: Option<(u64, Mishap)>| {
-        let scene = Scene::calm();
-        if let Some((place, mishap)) = trouble {
-            scene.world.arrange_at(place, mishap);
-        }
-        let long = job(minutes(15), json!({"Concurrency": 6}))
-            .setting("Polling", json!({"NoWait": 0, "Interval": "15m"}));
+    let long = job(minutes(15), json!({"Concurrency": 6}))
+        .setting("Polling", json!({"NoWait": 0, "Interval": "15m"}));
+    at_every_step(&MISHAPS, |scene, trouble| {
         scene.begin("Job", 6, &long);
         scene.world.run_for(minutes(5));
-        assert_eq!(scene.jobs().len(), 6, "{trouble:?}");
-        scene.world.usage().requests.values().sum::<u64>()
-    };
-    for place in 0..run(None) {
-        for mishap in [Mishap::CrashBefore, Mishap::CrashAfter, Mishap::Fail, Mishap::FailAfter] {
-            run(Some((place, mishap)));
-        }
-    }
+        assert_eq!(scene.jobs().len(), 6, "{trouble}");
+    });
 }
 
 #[test]

@@ -56,8 +56,7 @@ pub fn of_deployment(
             || followed.iter().any(|known| known.operation_id == view.operation_id)
     };
     let mut views: Vec<_> = listed.into_iter().rev().filter(belongs).collect();
-    // Times are whole seconds, and a rollback may begin in the second of what it undoes.
-    views.sort_by_cached_key(|view| (view.started_at.clone(), view.is_rollback));
+    views.sort_by_cached_key(OperationView::start_order);
     views
 }
 
