@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
 use longhaul_core::view::{Milestone, OperationView};
-use longhaul_core::{AnswerUrl, Secret, Time};
+use longhaul_core::{AnswerUrl, PhysicalId, ResourceKey, Secret, Time};
 use longhaul_engine::ports::{Clock, Courier, Fault, Metric};
 use serde_json::{Value, json};
 
@@ -46,6 +46,22 @@ impl Courier for Aws {
         let line = embedded_metric(&self.backend, metric, value, self.now());
         // A lost metric is no reason to fail a step.
         let _ = writeln!(std::io::stdout(), "{line}");
+    }
+
+    fn report_left_behind(&self, resource: &ResourceKey, id: &PhysicalId) {
+        let advice = if id.is_stand_in() {
+            "an operation may have made a resource that it never named; `longhaul show` takes the \
+             ID after `longhaul-`, and whatever it made is yours to delete"
+        } else {
+            "a resource may have left its stack without being deleted; unless it was retained, \
+             delete it"
+        };
+        tracing::error!(
+            stack = resource.stack_name(),
+            resource = resource.logical_id,
+            physical_id = id.as_str(),
+            "{advice}",
+        );
     }
 }
 

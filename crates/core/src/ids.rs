@@ -100,7 +100,7 @@ impl PhysicalId {
         Self(format!("{}{operation}", Self::STAND_IN_PREFIX))
     }
 
-    pub(crate) fn is_stand_in(&self) -> bool {
+    pub fn is_stand_in(&self) -> bool {
         self.0
             .strip_prefix(Self::STAND_IN_PREFIX)
             .is_some_and(|id| id.parse::<OperationId>().is_ok())

@@ -39,6 +39,7 @@ mod secret;
 pub mod settings;
 pub mod text;
 pub mod time;
+mod unfinished;
 pub mod view;
 
 pub use address::{AnswerUrl, BadOrigin, UrlPolicy};

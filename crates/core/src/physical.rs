@@ -11,6 +11,7 @@ use crate::ids::{Digest, OperationId, PhysicalId};
 use crate::raw::Raw;
 use crate::secret::Secret;
 use crate::time::Time;
+use crate::unfinished::Unfinished;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(transparent)]
@@ -39,8 +40,9 @@ pub(crate) struct Physical {
     pub last_work: Option<LastWork>,
     pub attributes: Attributes,
     pub private: Secret<Option<Raw>>,
-    /// `Longhaul.Previous` for the next operation.
-    pub previous: Secret<Option<Raw>>,
+    pub unfinished: Unfinished,
+    /// A Delete of it has ended, in whatever way, so no other request need come for it.
+    pub had_a_delete: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -99,7 +101,8 @@ impl Physical {
             last_work: None,
             attributes: Attributes::default(),
             private: Secret::default(),
-            previous: Secret::default(),
+            unfinished: Unfinished::default(),
+            had_a_delete: false,
         }
     }
 
@@ -134,7 +137,7 @@ impl Physical {
         self.existence = Existence::Gone;
         self.attributes = Attributes::default();
         self.private = Secret::default();
-        self.previous = Secret::default();
+        self.unfinished.forget_failures();
     }
 }
 
@@ -196,6 +199,15 @@ impl Physicals {
     pub fn release_all_but(&mut self, kept: PhysicalKey) {
         for (_, other) in self.entries.iter_mut().filter(|(key, _)| **key != kept) {
             other.standing = Standing::Released;
+        }
+    }
+
+    /// The stack goes on with `key`, so the one that it replaced was deleted or retained.
+    pub fn release_original_of(&mut self, key: PhysicalKey) {
+        if let Origin::Replacing(original) = self[key].origin
+            && let Some(original) = self.entries.get_mut(&original)
+        {
+            original.standing = Standing::Released;
         }
     }
 

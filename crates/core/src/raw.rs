@@ -21,6 +21,10 @@ impl Raw {
         Self(to_raw_value(value).expect("every key is a string").into())
     }
 
+    pub fn empty_object() -> Self {
+        Self::of(&RawObject::default())
+    }
+
     pub fn text(&self) -> &str {
         self.0.get()
     }

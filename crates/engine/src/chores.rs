@@ -80,12 +80,7 @@ impl<P: Platform> Engine<P> {
                 Attempt::Done | Attempt::Hopeless => Ok(()),
             },
             Task::ReportLeftBehind { resource, id } => {
-                tracing::error!(
-                    stack = resource.stack_name(),
-                    resource = resource.logical_id,
-                    physical_id = id.as_str(),
-                    "a resource may have left its stack without being deleted; unless it was retained, delete it",
-                );
+                self.platform.report_left_behind(resource, id);
                 self.platform.measure(Metric::BackgroundFailures, 1);
                 Ok(())
             }

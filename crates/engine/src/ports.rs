@@ -11,7 +11,7 @@ use std::time::Duration;
 use longhaul_core::group::{Advance, Holder, Learned, Pace, Slots, Stated, Ticket};
 use longhaul_core::handler::{MachineRun, Mailbox, Reply};
 use longhaul_core::view::{Milestone, OperationView};
-use longhaul_core::{AnswerUrl, OperationId, ResourceKey, Secret, Time};
+use longhaul_core::{AnswerUrl, OperationId, PhysicalId, ResourceKey, Secret, Time};
 
 use crate::step::Step;
 
@@ -117,6 +117,9 @@ pub trait Courier {
     async fn publish(&self, milestone: Milestone, view: &OperationView) -> Result<(), Fault>;
 
     fn measure(&self, metric: Metric, value: u64);
+
+    /// Tells whoever answers the alarm what to look for. A stand-in names an operation.
+    fn report_left_behind(&self, resource: &ResourceKey, id: &PhysicalId);
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -73,6 +73,8 @@ pub(crate) struct Cloud {
     pub journal: RefCell<Journal>,
     pub ledger: RefCell<Ledger>,
     pub published: RefCell<Vec<(Milestone, OperationView)>>,
+    /// The IDs that the backend has reported to a person.
+    pub left_behind: RefCell<Vec<String>>,
     pub mishaps: RefCell<Vec<Time>>,
     /// When something happened after which the backend may rightly fail an operation.
     pub disasters: RefCell<Vec<Time>>,
@@ -99,6 +101,7 @@ impl Cloud {
             journal: RefCell::default(),
             ledger: RefCell::default(),
             published: RefCell::default(),
+            left_behind: RefCell::default(),
             mishaps: RefCell::default(),
             disasters: RefCell::default(),
             breaches: RefCell::default(),

@@ -239,6 +239,11 @@ impl World {
         self.cloud.published.borrow().clone()
     }
 
+    /// The IDs that the backend has reported to a person.
+    pub fn left_behind(&self) -> Vec<String> {
+        self.cloud.left_behind.borrow().clone()
+    }
+
     pub fn usage(&self) -> Usage {
         self.cloud.usage.borrow().clone()
     }

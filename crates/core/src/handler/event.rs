@@ -47,22 +47,12 @@ fn notes(operation: &Operation, target: &Physical, is_poll: bool) -> RawObject {
         .with("IsRollback", &(operation.cause == Cause::Rollback))
         .with("State", &or_empty(work.state.0.as_ref()))
         .with("Private", &or_empty(work.private.0.as_ref().or(target.private.0.as_ref())));
-    if let Some(previous) = &target.previous.0 {
-        notes.insert("Previous", previous);
+    if let Some(previous) = target.unfinished.previous() {
+        notes.insert("Previous", &previous);
     }
     notes
 }
 
-/// What the next operation is told of this one, which failed or was cut short.
-pub(crate) fn previous(operation: &Operation) -> Secret<Option<Raw>> {
-    let previous = RawObject::default()
-        .with("OperationId", &operation.id)
-        .with("RequestType", &operation.kind)
-        .with("Result", &operation.work.result)
-        .with("State", &or_empty(operation.work.state.0.as_ref()));
-    Secret::new(Some(Raw::of(&previous)))
-}
-
 fn or_empty(value: Option<&Raw>) -> Raw {
-    value.cloned().unwrap_or_else(|| Raw::of(&RawObject::default()))
+    value.cloned().unwrap_or_else(Raw::empty_object)
 }

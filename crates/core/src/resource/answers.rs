@@ -166,7 +166,7 @@ impl Resource {
         let condition_ends = op.arrived_at + hours(1) + MAX_TIMEOUT;
         let until = url.expires_at().map_or(condition_ends, |expiry| expiry.min(condition_ends));
         let owes_an_answer = self.outbox.next_response_due().is_some();
-        if owes_an_answer || now < self.memory.last_answer_at() + minutes(1) {
+        if owes_an_answer || now < self.memory.last_answer_at + minutes(1) {
             // AWS implies, but does not promise, that a signal counts before its condition exists.
             let again = Task::SignalAgain { url: url.clone(), body: body.clone() };
             self.outbox.defer(&op.id, again, now + minutes(1));

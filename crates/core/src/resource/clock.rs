@@ -37,6 +37,7 @@ impl Resource {
                 self.with(&id, |this, op| this.advance_operation(op, now));
             }
         }
+        self.report_suspects(now);
         if self.is_idle() {
             self.execution = None;
             self.swept_at = None;
@@ -58,8 +59,7 @@ impl Resource {
             self.begin(op, now);
         }
         if op.is_running() && op.cut_off_at() <= now {
-            let reason = self.report_if_undeleted(op, op.timed_out_reason(), now);
-            self.end(op, Outcome::Failed(reason), now);
+            self.give_up(op, op.timed_out_reason(), now);
         }
         self.answer_overdue(op, now);
     }
@@ -75,7 +75,7 @@ impl Resource {
             return self.end(op, Outcome::Succeeded, now);
         }
         if let Err(reason) = &op.plan.driver {
-            return self.end(op, Outcome::Failed(reason.clone()), now);
+            return self.give_up(op, reason.clone(), now);
         }
         if let (Kind::Create, Some(id)) = (op.kind, op.plan.adopted.clone()) {
             op.note(now, "No handler is called: the resource is adopted");

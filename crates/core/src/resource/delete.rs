@@ -3,7 +3,6 @@
 use std::time::Duration;
 
 use super::Resource;
-use crate::chore::Task;
 use crate::ids::PhysicalId;
 use crate::operation::{Context, Operation};
 use crate::physical::{Existence, Origin, Physical, PhysicalKey, Standing};
@@ -96,56 +95,6 @@ impl Resource {
                 None
             }
             _ => None,
-        }
-    }
-
-    /// A stack that is cleaning up drops a resource whose Delete fails, and still ends well.
-    /// Returns the reason to fail with.
-    pub(super) fn report_if_undeleted(
-        &mut self,
-        op: &Operation,
-        reason: String,
-        now: Time,
-    ) -> String {
-        if op.kind != Kind::Delete || op.reached_a_handler() || !op.is_running() {
-            return reason;
-        }
-        let physical = &self.physicals[op.target];
-        let may_make_it =
-            |other: &Operation| other.subject() == op.target && other.reached_a_handler();
-        if physical.existence != Existence::Exists && !self.operations.iter().any(may_make_it) {
-            return reason;
-        }
-        let id = physical.best_id().clone();
-        let reason = format!("{}. {id} still exists.", reason.trim_end_matches('.'));
-        self.outbox.add(
-            &op.id,
-            Task::ReportLeftBehind { resource: self.key.clone(), id },
-            now,
-            now,
-        );
-        reason
-    }
-
-    /// The stack has moved on, so a rolled-back replacement that is still here will get no Delete.
-    pub(super) fn report_doubtful(&mut self, request: &Request, now: Time) {
-        while let Some(key) =
-            self.physicals.newest(|physical| physical.standing == Standing::Doubtful)
-        {
-            self.report_left_behind(key, request, now);
-        }
-    }
-
-    /// It was either retained or forgotten. Longhaul cannot tell which, so it tells a person.
-    fn report_left_behind(&mut self, key: PhysicalKey, request: &Request, now: Time) {
-        let physical = &mut self.physicals[key];
-        physical.standing = Standing::Released;
-        if physical.existence == Existence::Exists {
-            let task = Task::ReportLeftBehind {
-                resource: self.key.clone(),
-                id: physical.best_id().clone(),
-            };
-            self.outbox.add(&request.id, task, now, now);
         }
     }
 }

@@ -4,7 +4,6 @@
 use super::Resource;
 use crate::answer::MAX_RESPONSE_BYTES;
 use crate::chore::Task;
-use crate::handler::event;
 use crate::ids::PhysicalId;
 use crate::operation::{Cause, Claim, IfEmpty, Operation, Outcome, Phase};
 use crate::physical::{Existence, LastWork};
@@ -84,8 +83,13 @@ impl Resource {
     fn conclude(&mut self, op: &mut Operation, now: Time) {
         op.phase = Phase::Concluded;
         let succeeded = op.outcome == Some(Outcome::Succeeded);
+        let target = &mut self.physicals[op.target];
+        target.had_a_delete |= op.kind == Kind::Delete;
+        if succeeded && (op.reached_a_handler() || op.work.ended_by_hand) {
+            target.unfinished.clear_suspects();
+        }
         if op.kind == Kind::Delete && succeeded {
-            self.physicals[op.target].bury();
+            target.bury();
         } else if op.reached_a_handler()
             || (succeeded && (op.kind == Kind::Create || op.work.ended_by_hand))
         {
@@ -131,9 +135,9 @@ impl Resource {
         physical.private.0 = op.work.private.0.clone().or(physical.private.0.take()).or(inherited);
         if succeeded {
             physical.attributes = op.work.attributes.clone();
-            physical.previous.0 = None;
+            physical.unfinished.forget_failures();
         } else {
-            physical.previous = event::previous(op);
+            physical.unfinished.add(op);
         }
     }
 

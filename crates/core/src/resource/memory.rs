@@ -21,6 +21,8 @@ pub(super) struct Memory {
     newest: Option<Time>,
     pub last_update: Option<ForwardUpdate>,
     pub last_request_at: Time,
+    /// When an answer was last decided on or delivered. A crash can put minutes between the two.
+    pub last_answer_at: Time,
     /// Relays that were deleted with no Delete to hold. After an update that failed without
     /// rollback, the resource's properties may still count them.
     #[serde(default)]
@@ -65,17 +67,6 @@ impl Memory {
             .map(|receipt| &receipt.answer)
     }
 
-    pub fn last_answer_at(&self) -> Time {
-        self.receipts.last().map(|receipt| receipt.at).unwrap_or_default()
-    }
-
-    /// A crash can put minutes between deciding on an answer and delivering it.
-    pub fn note_delivery(&mut self, now: Time) {
-        if let Some(receipt) = self.receipts.last_mut() {
-            receipt.at = now;
-        }
-    }
-
     /// Kept for as long as Lambda can hold back an event.
     pub fn keep_answer(&mut self, request: &OperationId, answer: &Secret<String>, now: Time) {
         self.receipts.retain(|receipt| now < receipt.at + hours(6));
@@ -83,6 +74,7 @@ impl Memory {
             self.receipts.remove(0);
         }
         self.receipts.push(Receipt { request: request.clone(), at: now, answer: answer.clone() });
+        self.last_answer_at = now;
     }
 
     /// Returns the handle if no operation has used it and it has not expired (rule 2).

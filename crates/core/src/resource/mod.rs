@@ -9,6 +9,7 @@ mod delete;
 mod ending;
 mod format;
 mod grouping;
+mod left_behind;
 mod memory;
 mod naming;
 mod operate;

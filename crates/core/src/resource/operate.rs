@@ -30,10 +30,7 @@ impl Resource {
     pub fn halt(&mut self, reason: &str, now: Time) -> bool {
         let running = self.operations_where(Operation::is_running);
         for id in &running {
-            self.with(id, |this, op| {
-                let reason = this.report_if_undeleted(op, reason.to_owned(), now);
-                this.end(op, Outcome::Failed(reason), now);
-            });
+            self.with(id, |this, op| this.give_up(op, reason.to_owned(), now));
         }
         self.advance(now);
         !running.is_empty()
@@ -51,9 +48,7 @@ impl Resource {
         let is_new = self.operation(&request.id).is_none();
         self.receive(request, context, now);
         if is_new {
-            self.with(&request.id, |this, op| {
-                this.end(op, Outcome::Failed(reason.to_owned()), now)
-            });
+            self.with(&request.id, |this, op| this.give_up(op, reason.to_owned(), now));
             self.advance(now);
         }
     }

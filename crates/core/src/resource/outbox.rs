@@ -144,7 +144,7 @@ impl Resource {
             }
         }
         if attempt == Attempt::Done && matches!(taken.task, Task::Respond { .. }) {
-            self.memory.note_delivery(now);
+            self.memory.last_answer_at = now;
             self.mark_told(taken);
         }
         self.advance(now);

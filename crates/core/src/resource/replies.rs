@@ -67,7 +67,7 @@ impl Resource {
                 let is_late = was_made && op.is_running() && op.deadline() <= now;
                 op.call_at(if is_late { now } else { at }, now);
             }
-            Turn::GiveUp(reason) if op.is_running() => self.end(op, Outcome::Failed(reason), now),
+            Turn::GiveUp(reason) if op.is_running() => self.give_up(op, reason, now),
             Turn::GiveUp(_) => op.phase = Phase::Quiet,
             Turn::Done(outcome) => {
                 op.phase = Phase::Quiet;
@@ -97,10 +97,7 @@ impl Resource {
             (Purpose::DescribeMachine, Reply::Refused(Refusal::Missing)) => {
                 refused(op, &who, &Refusal::Denied, now)
             }
-            (_, Reply::Refused(refusal)) => match refused(op, &who, refusal, now) {
-                Turn::GiveUp(reason) => Turn::GiveUp(self.report_if_undeleted(op, reason, now)),
-                turn => turn,
-            },
+            (_, Reply::Refused(refusal)) => refused(op, &who, refusal, now),
 
             (Purpose::Queue, Reply::Admitted) if op.deadline() <= now => {
                 Turn::Continue(Phase::Queued { place: Some(1) }, now)

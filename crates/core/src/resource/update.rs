@@ -145,11 +145,8 @@ impl Resource {
         let refusal = operation.plan.driver.clone().err();
         // Even a refused Update shows that the one before it stands, so its rollback must not go
         // back to an original that was retained.
-        if self.memory.last_update.as_ref().is_some_and(|last| last.succeeded)
-            && let Origin::Replacing(original) = physical.origin
-            && self.physicals.get(original).is_some()
-        {
-            self.physicals[original].standing = Standing::Released;
+        if self.memory.last_update.as_ref().is_some_and(|last| last.succeeded) {
+            self.physicals.release_original_of(target);
         }
         self.memory.last_update = Some(ForwardUpdate {
             operation: Some(operation.id.clone()),

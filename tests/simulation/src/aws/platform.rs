@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use longhaul_core::view::{Milestone, OperationView};
-use longhaul_core::{AnswerUrl, Secret, Time};
+use longhaul_core::{AnswerUrl, PhysicalId, ResourceKey, Secret, Time};
 use longhaul_engine::Step;
 use longhaul_engine::ports::{Clock, Courier, Executions, Fault, Metric};
 
@@ -139,5 +139,10 @@ impl Courier for Invocation {
 
     fn measure(&self, metric: Metric, value: u64) {
         self.cloud.usage.borrow_mut().metrics.push((metric, value));
+    }
+
+    fn report_left_behind(&self, _: &ResourceKey, id: &PhysicalId) {
+        self.cloud.note("alarm", format_args!("{id} may be left behind"));
+        self.cloud.left_behind.borrow_mut().push(id.to_string());
     }
 }

@@ -3,6 +3,8 @@
 
 mod answers;
 mod calls;
+mod causes;
+mod leaks;
 mod leftovers;
 mod resources;
 mod waiting;
@@ -103,6 +105,16 @@ fn origins(journal: &Journal, ledger: &Ledger) -> Vec<Option<usize>> {
 impl Evidence<'_> {
     fn requests(&self) -> impl DoubleEndedIterator<Item = (usize, &Request)> {
         self.journal.requests.iter().enumerate()
+    }
+
+    /// The later requests for the same resource.
+    fn requests_after(&self, index: usize) -> impl Iterator<Item = &Request> {
+        let resource = &self.journal.requests[index].resource;
+        self.journal.requests[index + 1..].iter().filter(move |later| later.resource == *resource)
+    }
+
+    fn signals(&self, request: &Request) -> &[Put] {
+        request.fresh_handle().map_or(&[], |handle| self.buckets.puts(handle))
     }
 
     /// The answer that CloudFormation acted on.

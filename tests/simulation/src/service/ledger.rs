@@ -192,14 +192,17 @@ impl Ledger {
     /// A replacement that the backend never heard of can only be found through `Previous`.
     fn abandon_previous(&mut self, job: &Job, context: &Context) {
         let previous = &job.event["Longhaul"]["Previous"];
-        let made = self
-            .by_operation
-            .get(text(&previous["OperationId"]))
-            .and_then(|at| self.jobs[*at].made);
-        let is_unheard_of =
-            |thing: &usize| previous["Result"]["PhysicalResourceId"] != self.things[*thing].id;
-        if let Some(thing) = made.filter(is_unheard_of).filter(|thing| Some(*thing) != job.target) {
-            self.hand_to_delete(thing, context);
+        let earlier = previous["Earlier"].as_array().into_iter().flatten();
+        for failure in earlier.chain([previous]) {
+            let maker = self.by_operation.get(text(&failure["OperationId"]));
+            let made = maker.and_then(|at| self.jobs[*at].made);
+            let is_unheard_of = |thing: &usize| {
+                failure["Result"]["PhysicalResourceId"] != self.things[*thing].id
+                    && Some(*thing) != job.target
+            };
+            if let Some(thing) = made.filter(is_unheard_of) {
+                self.hand_to_delete(thing, context);
+            }
         }
     }
 

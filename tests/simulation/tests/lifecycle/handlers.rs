@@ -153,5 +153,6 @@ fn a_cleanup_whose_handler_has_lost_its_tag_raises_the_alarm() {
     let answer = world.answer(world.requests().last().unwrap()).unwrap();
     assert!(answer.body["Reason"].as_str().unwrap().contains("db-1 still exists"));
     assert!(world.usage().metric(Metric::BackgroundFailures) > 0);
+    assert_eq!(world.left_behind()[0], "db-1");
     world.check();
 }

@@ -1,5 +1,6 @@
 //! Nothing leaks, and nothing is destroyed by mistake (rules 5 to 11).
 
+use longhaul_core::handler::Refusal;
 use serde_json::json;
 
 use super::*;
@@ -48,6 +49,44 @@ fn a_cancelled_update_stops_polling_before_its_rollback_starts_and_is_named_to_i
         world.calls().into_iter().rfind(|call| call.operation_id() == forward.operation_id);
     assert!(last_poll.unwrap().ended_at < Some(rollback.began_at));
     assert_eq!(rollback.event["Longhaul"]["Previous"]["State"]["Job"], forward.operation_id);
+}
+
+/// Its Update has made `db-2`, and crashed before naming it. Its rollback has yet to call a handler.
+fn rolling_back_an_unnamed_replacement() -> (World, Stack) {
+    let (world, stack) = scene();
+    stack.deploy(Template::of(Database::polled())).is(CreateComplete);
+    stack
+        .begin_deploy(Template::of(Database::polled().named("other").fated(Update, Fate::Crashes)));
+    assert!(world.run_until(|| world.requests().len() == 2 && world.databases().len() == 2));
+    (world, stack)
+}
+
+#[test]
+fn an_unnamed_replacement_is_deleted_though_its_rollback_was_stopped_before_its_call() {
+    let (world, stack) = rolling_back_an_unnamed_replacement();
+    world.arrange(Effect::Invoke, [Mishap::CrashBefore]);
+    assert!(world.run_until(|| world.faults_struck() == 1));
+    world.abort_executions();
+    stack.wait().is(UpdateRollbackFailed);
+
+    stack.delete().is(DeleteComplete);
+
+    assert!(world.databases().is_empty() && world.left_behind().is_empty());
+    world.check();
+}
+
+#[test]
+fn an_unnamed_replacement_that_no_handler_will_look_for_is_reported() {
+    let (world, stack) = rolling_back_an_unnamed_replacement();
+    world.refuse_calls("on-event", Refusal::Denied, hours(24));
+    stack.wait().is(UpdateRollbackFailed);
+    assert!(world.left_behind().is_empty());
+
+    stack.delete().is(DeleteFailed);
+
+    world.check();
+    let stand_in = format!("longhaul-{}", world.jobs()[1].operation_id);
+    assert_eq!(world.left_behind(), ["db-1", &stand_in]);
 }
 
 #[test]

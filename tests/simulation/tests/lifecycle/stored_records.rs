@@ -81,7 +81,8 @@ fn later_work(world: &World, after: Time) -> Vec<Value> {
             call.operation_id(),
             call.request_type(),
             call.physical_id(),
-            call.event["Longhaul"]["Private"]
+            call.event["Longhaul"]["Private"],
+            call.event["Longhaul"]["Previous"]
         ])
     };
     calls.map(gist).collect()
@@ -116,7 +117,7 @@ fn every_stored_record_opens_and_runs_to_the_end_that_it_had() {
 /// Runs a story, and returns a snapshot from the middle of it.
 type Story = fn(&World, &Stack) -> Snapshot;
 
-const STORIES: [(&str, Story); 12] = [
+const STORIES: [(&str, Story); 13] = [
     ("first-call-in-flight", |world, stack| {
         stack.begin_deploy(Template::of(Database::polled()));
         after(world, seconds(10))
@@ -160,6 +161,14 @@ const STORIES: [(&str, Story); 12] = [
         stack.deploy(update.failing_after(minutes(5))).is(UpdateRollbackFailed);
         let snapshot = after(world, hours(2));
         stack.continue_rollback().is(UpdateRollbackComplete);
+        snapshot
+    }),
+    ("update-and-rollback-both-failed", |world, stack| {
+        let database = Database::polled().timeouts("2m").takes(Update, minutes(10));
+        stack.deploy(Template::of(&database));
+        stack.deploy(Template::of(database.sized("large"))).is(UpdateRollbackFailed);
+        let snapshot = after(world, hours(1));
+        stack.delete().is(DeleteComplete);
         snapshot
     }),
     ("delete-handed-to-a-relay", |world, stack| {

@@ -1,157 +1,14 @@
 //! Orders of events that are too rare to leave to seeded histories, told to the core directly.
 
-use longhaul_core::handler::{CallId, Refusal, Reply, Target};
-use longhaul_core::time::{minutes, seconds};
-use longhaul_core::{
-    Attempt, CallbackAddress, Context, Request, Resource, ResourceKey, Secret, Task, Time,
-    UrlPolicy,
-};
+mod story;
+mod unfinished;
+
+use longhaul_core::handler::{CallId, Refusal, Reply};
+use longhaul_core::time::minutes;
+use longhaul_core::{Attempt, Secret, Task};
 use serde_json::{Value, json};
 
-const STACK: &str = "arn:aws:cloudformation:eu-west-1:111122223333:stack/shop/1";
-const INVENTED: &str = "shop-Db-1A2B3C";
-
-struct Story {
-    resource: Resource,
-    now: Time,
-    requests: u32,
-    responses: Vec<Value>,
-    signals: Vec<Value>,
-    left_behind: Vec<String>,
-    /// Chores are taken and done, but their function dies before it records that.
-    is_crashing: bool,
-}
-
-impl Story {
-    fn new() -> Self {
-        Self {
-            resource: Resource::new(ResourceKey {
-                stack_id: STACK.into(),
-                logical_id: "Db".into(),
-            }),
-            now: Time::from_millis(1_800_000_000_000),
-            requests: 0,
-            responses: Vec::new(),
-            signals: Vec::new(),
-            left_behind: Vec::new(),
-            is_crashing: false,
-        }
-    }
-
-    fn create(&mut self, properties: &Value) {
-        self.send(json!({"RequestType": "Create", "ResourceProperties": properties}));
-    }
-
-    fn update(&mut self, id: &str, from: &Value, to: &Value) {
-        self.send(json!({
-            "RequestType": "Update",
-            "PhysicalResourceId": id,
-            "OldResourceProperties": from,
-            "ResourceProperties": to,
-        }));
-    }
-
-    fn delete(&mut self, id: &str, properties: &Value) {
-        self.send(json!({"RequestType": "Delete", "PhysicalResourceId": id, "ResourceProperties": properties}));
-    }
-
-    fn send(&mut self, mut event: Value) {
-        self.requests += 1;
-        self.now = self.now + seconds(2);
-        let expires = self.now.millis() / 1000 + 7200;
-        event["ResponseURL"] =
-            format!("http://127.0.0.1/{}?Expires={expires}", self.requests).into();
-        event["RequestId"] = format!("request-{}", self.requests).into();
-        event["StackId"] = STACK.into();
-        event["LogicalResourceId"] = "Db".into();
-        let policy = UrlPolicy::new("eu-west-1", "http://127.0.0.1").unwrap();
-        let request = Request::parse(event.to_string().as_bytes(), &policy).unwrap();
-        let token = Secret::new("0".repeat(64));
-        let callback = Some(CallbackAddress { base_url: "https://callback.example".into(), token });
-        let context = Context { backend: "longhaul".into(), no_wait_polls: 5, callback };
-        self.resource.receive(&request, &context, self.now);
-        self.wait_minutes(0);
-    }
-
-    fn wait_minutes(&mut self, count: u64) {
-        self.now = self.now + minutes(count);
-        self.resource.sweep(self.now);
-        self.resource.advance(self.now);
-        while let Some(chore) = {
-            let is_first = std::cell::Cell::new(true);
-            self.resource.take_chores(|_| is_first.replace(false), self.now).pop()
-        } {
-            let json = |body: &Secret<String>| serde_json::from_str(body.expose()).unwrap();
-            match &chore.task {
-                Task::Respond { body, .. } => self.responses.push(json(body)),
-                Task::Signal { body, .. } | Task::SignalAgain { body, .. } => {
-                    self.signals.push(json(body))
-                }
-                Task::ReportLeftBehind { id, .. } => self.left_behind.push(id.to_string()),
-                _ => {}
-            }
-            if !self.is_crashing {
-                self.resource.finish_chore(&chore, Attempt::Done, self.now);
-            }
-        }
-    }
-
-    /// Replies to the call that is due, and returns its event; `None` if no call is due.
-    fn reply(&mut self, reply: Reply) -> Option<Value> {
-        let id = CallId(String::new());
-        let call = self.resource.begin_call(&id, self.now)?;
-        self.resource.finish_call(&id, &reply, self.now);
-        self.wait_minutes(0);
-        Some(match call.target {
-            Target::Function { event, .. } | Target::CallbackFunction { event, .. } => {
-                serde_json::from_str(event.expose()).unwrap()
-            }
-            _ => Value::Null,
-        })
-    }
-
-    fn returns(&mut self, result: Value) -> Option<Value> {
-        self.reply(Reply::Returned(Secret::new(result.to_string().into())))
-    }
-
-    fn names(&mut self, id: &str) {
-        self.returns(json!({"PhysicalResourceId": id})).expect("a call is due");
-    }
-
-    fn raises(&mut self, kind: &str) {
-        let error = json!({"errorType": kind, "errorMessage": "no"});
-        self.reply(Reply::Raised(Secret::new(error.to_string().into()))).expect("a call is due");
-    }
-
-    fn last(&self, key: &str) -> &str {
-        self.responses.last().unwrap()[key].as_str().unwrap()
-    }
-}
-
-fn sized(size: &str, settings: Value) -> Value {
-    json!({"Size": size, "Longhaul": settings})
-}
-
-fn plain(size: &str) -> Value {
-    sized(size, json!({"OnEvent": "on-event"}))
-}
-
-fn polled(size: &str) -> Value {
-    let settings =
-        json!({"OnEvent": "on-event", "IsComplete": "is-complete", "Timeouts": {"Create": "1h"}});
-    sized(size, settings)
-}
-
-fn with_handle() -> Value {
-    sized("small", json!({"OnEvent": "on-event", "WaitHandle": "http://127.0.0.1/handle"}))
-}
-
-fn created(properties: &Value) -> Story {
-    let mut story = Story::new();
-    story.create(properties);
-    story.names("A");
-    story
-}
+use crate::story::*;
 
 #[test]
 fn a_cancelled_create_that_finished_is_deleted_soon_after_or_by_its_handle() {
@@ -253,6 +110,21 @@ fn a_delete_that_is_halted_before_it_reaches_a_handler_is_reported() {
     story.wait_minutes(0);
 
     assert_eq!(story.left_behind, ["A"]);
+}
+
+#[test]
+fn a_delete_that_could_not_start_or_names_no_handler_is_reported() {
+    for (is_start_failing, properties) in
+        [(true, plain("small")), (false, sized("small", json!({})))]
+    {
+        let mut story = created(&plain("small"));
+        story.is_start_failing = is_start_failing;
+
+        story.delete("A", &properties);
+
+        assert!(story.last("Reason").ends_with("A still exists."), "{}", story.last("Reason"));
+        assert_eq!(story.left_behind, ["A"]);
+    }
 }
 
 #[test]

@@ -1,0 +1,71 @@
+//! What may outlive its stack and is not Longhaul's to delete is reported to a person.
+
+use super::Resource;
+use crate::chore::Task;
+use crate::ids::{OperationId, PhysicalId};
+use crate::operation::{Operation, Outcome, Phase};
+use crate::physical::{Existence, Physical, PhysicalKey, Standing};
+use crate::request::{Kind, Request};
+use crate::time::Time;
+
+impl Resource {
+    /// Fails an operation that the backend cannot go on with. A stack that is cleaning up drops a
+    /// resource whose Delete fails, and still ends well, so one that no handler got is reported.
+    pub(super) fn give_up(&mut self, op: &mut Operation, mut reason: String, now: Time) {
+        if let Some(id) = self.undeleted_by(op) {
+            reason = format!("{}. {id} still exists.", reason.trim_end_matches('.'));
+            self.raise_alarm(&op.id, id, now);
+        }
+        self.end(op, Outcome::Failed(reason), now);
+    }
+
+    fn undeleted_by(&self, op: &Operation) -> Option<PhysicalId> {
+        let physical = &self.physicals[op.target];
+        let may_make_it =
+            |other: &Operation| other.subject() == op.target && other.reached_a_handler();
+        let may_exist =
+            physical.existence == Existence::Exists || self.operations.iter().any(may_make_it);
+        (op.kind == Kind::Delete && op.is_running() && !op.reached_a_handler() && may_exist)
+            .then(|| physical.best_id().clone())
+    }
+
+    /// The stack has moved on, so a rolled-back replacement that is still here will get no Delete.
+    pub(super) fn report_doubtful(&mut self, request: &Request, now: Time) {
+        while let Some(key) =
+            self.physicals.newest(|physical| physical.standing == Standing::Doubtful)
+        {
+            self.report_left_behind(key, request, now);
+        }
+    }
+
+    /// It was either retained or forgotten, and Longhaul cannot tell which.
+    pub(super) fn report_left_behind(&mut self, key: PhysicalKey, request: &Request, now: Time) {
+        let physical = &mut self.physicals[key];
+        physical.standing = Standing::Released;
+        if physical.existence == Existence::Exists {
+            let id = physical.best_id().clone();
+            self.raise_alarm(&request.id, id, now);
+        }
+    }
+
+    /// Reports the failed Updates that no handler may be told of again, by their stand-ins.
+    pub(super) fn report_suspects(&mut self, now: Time) {
+        let may_be_left = |physical: &Physical| {
+            physical.unfinished.has_suspects()
+                && (physical.had_a_delete || physical.standing == Standing::Released)
+        };
+        let is_worked_on =
+            |key| self.operations.iter().any(|op| op.target == key && op.phase != Phase::Concluded);
+        let left = self.physicals.all().filter(|(key, it)| may_be_left(it) && !is_worked_on(*key));
+        for key in left.map(|(key, _)| key).collect::<Vec<_>>() {
+            for update in self.physicals[key].unfinished.take_suspects() {
+                self.raise_alarm(&update, PhysicalId::stand_in(&update), now);
+            }
+        }
+    }
+
+    fn raise_alarm(&mut self, operation: &OperationId, id: PhysicalId, now: Time) {
+        let task = Task::ReportLeftBehind { resource: self.key.clone(), id };
+        self.outbox.add(operation, task, now, now);
+    }
+}

@@ -1,0 +1,195 @@
+//! Work that failed is told to handlers until one succeeds, or else to a person.
+
+use longhaul_core::Secret;
+use longhaul_core::handler::{CallId, Reply};
+use serde_json::{Value, json};
+
+use crate::story::*;
+
+fn in_use() -> Story {
+    let mut story = created(&polled("small"));
+    story.returns(json!({"IsComplete": true}));
+    story
+}
+
+/// Starts a job in the call that is due, and fails its poll. Returns the operation's ID.
+fn fail_with(story: &mut Story, result: Value) -> Value {
+    let event = story.returns(result).unwrap();
+    story.raises("Oops");
+    event["Longhaul"]["OperationId"].clone()
+}
+
+fn fail_update(story: &mut Story, result: Value) -> Value {
+    story.update("A", &polled("small"), &polled("large"));
+    fail_with(story, result)
+}
+
+fn roll_back(story: &mut Story) {
+    story.update("A", &polled("large"), &polled("small"));
+}
+
+fn job(name: &str) -> Value {
+    json!({"Longhaul": {"State": {"Job": name}}})
+}
+
+fn previous_of_a_delete(story: &mut Story) -> Value {
+    story.delete("A", &polled("small"));
+    story.wait_minutes(16);
+    story.returns(json!({})).unwrap()["Longhaul"]["Previous"].clone()
+}
+
+fn stand_in(operation: &Value) -> String {
+    format!("longhaul-{}", operation.as_str().unwrap())
+}
+
+#[test]
+fn an_update_outlives_a_rollback_whose_call_may_not_have_been_made() {
+    let mut story = in_use();
+    let update = fail_update(&mut story, json!({"Task": 7, "Longhaul": {"State": "half"}}));
+    roll_back(&mut story);
+    story.resource.begin_call(&CallId(String::new()), story.now).unwrap();
+    story.resource.halt("Its execution was stopped.", story.now);
+
+    let previous = previous_of_a_delete(&mut story);
+
+    assert_ne!(previous["OperationId"], update);
+    assert_eq!(
+        previous["Earlier"],
+        json!([{"OperationId": update, "RequestType": "Update", "Result": {"Task": 7}, "State": "half"}])
+    );
+}
+
+#[test]
+fn an_update_outlives_a_rollback_that_raised_before_it_stopped_the_job() {
+    let mut story = in_use();
+    fail_update(&mut story, job("resize"));
+    roll_back(&mut story);
+    story.raises("Oops");
+
+    roll_back(&mut story);
+
+    let retry = story.returns(json!({})).unwrap();
+    assert_eq!(retry["Longhaul"]["Previous"]["Earlier"][0]["State"]["Job"], "resize");
+}
+
+#[test]
+fn one_failure_has_nothing_earlier_and_a_success_ends_the_list() {
+    let mut story = in_use();
+    fail_update(&mut story, job("resize"));
+    roll_back(&mut story);
+
+    let rollback = story.returns(json!({})).unwrap();
+    story.returns(json!({"IsComplete": true}));
+
+    assert_eq!(rollback["Longhaul"]["Previous"]["State"]["Job"], "resize");
+    assert_eq!(rollback["Longhaul"]["Previous"].get("Earlier"), None);
+    assert_eq!(previous_of_a_delete(&mut story), Value::Null);
+}
+
+#[test]
+fn after_many_retries_the_last_failure_and_the_first_eight_are_told() {
+    let mut story = in_use();
+    fail_update(&mut story, job("0"));
+    for retry in 1..=12 {
+        roll_back(&mut story);
+        fail_with(&mut story, job(&retry.to_string()));
+    }
+
+    let previous = previous_of_a_delete(&mut story);
+
+    let earlier = previous["Earlier"].as_array().unwrap();
+    let jobs: Vec<_> = earlier.iter().map(|it| it["State"]["Job"].as_str().unwrap()).collect();
+    assert_eq!(previous["State"]["Job"], "12");
+    assert_eq!(jobs, ["7", "6", "5", "4", "3", "2", "1", "0"]);
+}
+
+#[test]
+fn a_large_result_or_state_is_told_whole_only_for_the_last_failure() {
+    // With their quotes, these are 8 KiB and one byte more.
+    let (fits, too_large) = ("x".repeat(8190), "x".repeat(8191));
+    for (state, kept) in [(&fits, json!(fits)), (&too_large, json!({}))] {
+        let result = json!({"Log": too_large, "Longhaul": {"State": state}});
+        let mut story = in_use();
+        fail_update(&mut story, result.clone());
+        roll_back(&mut story);
+        fail_with(&mut story, result);
+
+        let previous = previous_of_a_delete(&mut story);
+
+        assert!(previous["Result"]["Log"] == too_large && previous["State"] == *state);
+        assert_eq!(previous["Earlier"][0]["Result"], json!({}));
+        assert!(previous["Earlier"][0]["State"] == kept);
+    }
+}
+
+#[test]
+fn a_failed_update_is_reported_once_when_the_stack_moves_on_without_a_call() {
+    let mut story = in_use();
+    let update = fail_update(&mut story, job("replace"));
+    story.wait_minutes(600);
+    assert!(story.left_behind.is_empty());
+
+    story.create(&plain("new"));
+    story.names("C");
+
+    assert_eq!(story.left_behind, [stand_in(&update)]);
+}
+
+#[test]
+fn a_failed_update_is_reported_when_adopt_keeps_the_delete_from_its_handler() {
+    let adopted = |size| sized(size, json!({"OnEvent": "on-event", "Adopt": {"Id": "A"}}));
+    let mut story = Story::new();
+    story.create(&adopted("small"));
+    story.update("A", &adopted("small"), &adopted("large"));
+    let timed_out = json!({"errorType": "Sandbox.Timedout"}).to_string();
+    let update = story.reply(Reply::Raised(Secret::new(timed_out.into()))).unwrap();
+
+    story.delete("A", &adopted("small"));
+
+    assert_eq!(story.last("Status"), "SUCCESS");
+    assert_eq!(story.left_behind, [stand_in(&update["Longhaul"]["OperationId"])]);
+}
+
+#[test]
+fn an_update_that_outlasts_the_delete_behind_it_is_reported_unless_it_names_a_replacement() {
+    let classic = |size| sized(size, json!({"Callback": "classic", "Timeouts": {"Delete": "1m"}}));
+    let names = |id| json!({"Status": "SUCCESS", "PhysicalResourceId": id});
+    for calls_back in [false, true] {
+        let mut story = Story::new();
+        story.create(&classic("small"));
+        story.returns(Value::Null);
+        story.returns(names("A"));
+        story.update("A", &classic("small"), &classic("large"));
+        let update = story.returns(Value::Null).unwrap()["Longhaul"]["OperationId"].clone();
+        story.delete("A", &classic("small"));
+        story.wait_minutes(2);
+        assert_eq!(story.left_behind, ["A"]);
+
+        if calls_back {
+            story.returns(names("B"));
+            assert_eq!(story.returns(Value::Null).unwrap()["PhysicalResourceId"], "B");
+            assert_eq!(story.left_behind, ["A"]);
+        } else {
+            story.wait_minutes(20);
+            story.reply(Reply::Pending);
+            assert_eq!(story.left_behind, ["A".to_owned(), stand_in(&update)]);
+        }
+    }
+}
+
+#[test]
+fn an_update_that_raised_at_once_or_was_followed_by_a_success_is_not_reported() {
+    let mut raised = in_use();
+    raised.update("A", &polled("small"), &polled("large"));
+    raised.raises("Oops");
+
+    let mut replaced = in_use();
+    fail_update(&mut replaced, job("resize"));
+    replaced.update("A", &polled("small"), &plain("huge"));
+    replaced.names("B");
+
+    for mut story in [raised, replaced] {
+        story.create(&plain("new"));
+        assert!(story.left_behind.is_empty(), "{:?}", story.left_behind);
+    }
+}

@@ -1,0 +1,162 @@
+//! The causes that a failure may have. A backend that failed everything would pass every other check.
+//!
+//! Only the made-up service's own handlers are judged, as the model knows how their jobs go.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use longhaul_core::time::{hours, minutes, seconds};
+use longhaul_core::{Kind, ResourceKey, Time};
+
+use super::Evidence;
+use crate::aws::{Outcome, Put};
+use crate::cloudformation::Request;
+use crate::service::{Fate, Job};
+
+struct Failure<'a> {
+    evidence: &'a Evidence<'a>,
+    index: usize,
+    request: &'a Request,
+    /// The job that was begun for this very request.
+    own_job: Option<&'a Job>,
+    at: Time,
+    reason: &'a str,
+}
+
+pub(super) fn has_cause(evidence: &Evidence, index: usize, put: &Put) -> bool {
+    let failure = Failure {
+        evidence,
+        index,
+        request: &evidence.journal.requests[index],
+        own_job: evidence.job_of(index),
+        at: put.at,
+        reason: put.body["Reason"].as_str().unwrap_or_default(),
+    };
+    !evidence.cloud.options.judge_failures
+        || failure.follows_a_disaster()
+        || failure.follows_repeated_faults()
+        || failure.was_overtaken()
+        || failure.outlasted_service_timeout()
+        || failure.timed_out_waiting()
+        || failure.broke_a_promise()
+        || failure.changed_adopt()
+        || failure.jobs_at_stake().any(|job| went_wrong(evidence, job, put.at))
+}
+
+impl Failure<'_> {
+    fn follows_a_disaster(&self) -> bool {
+        let since = self.lead_up().start;
+        self.evidence.cloud.disasters.borrow().iter().any(|at| (since..=self.at).contains(at))
+    }
+
+    fn follows_repeated_faults(&self) -> bool {
+        let faults = self.evidence.faults(self.lead_up());
+        (faults >= 3 && (self.says("lost") || self.says("crashed")))
+            || (faults >= 2 && self.says("could not start"))
+    }
+
+    fn was_overtaken(&self) -> bool {
+        self.evidence.requests_after(self.index).any(|later| later.sent_at <= self.at)
+    }
+
+    fn outlasted_service_timeout(&self) -> bool {
+        let held = self.at.since(self.request.sent_at);
+        self.says("still running")
+            && held + minutes(5) + seconds(2) >= self.request.service_timeout()
+    }
+
+    /// A relay or a retry waits on the clock of the request that it follows.
+    fn timed_out_waiting(&self) -> bool {
+        let is_overdue = |first: &Request| {
+            let deadline = first.sent_at + timeout(first);
+            self.is_about(&first.resource)
+                && first.kind == self.request.kind
+                && deadline <= self.at
+                && (self.at < deadline + hours(2) || first.kind == Kind::Delete)
+        };
+        self.says("timed out")
+            && self.own_job.is_none()
+            && self.evidence.journal.requests[..=self.index].iter().any(is_overdue)
+    }
+
+    fn broke_a_promise(&self) -> bool {
+        self.says("ReplaceOn") && self.evidence.broke_promise(self.index)
+    }
+
+    fn changed_adopt(&self) -> bool {
+        let old = &self.request.event["OldResourceProperties"]["Longhaul"]["Adopt"];
+        let new = &self.request.settings()["Adopt"];
+        self.says("Adopt") && self.request.kind == Kind::Update && !new.is_null() && old != new
+    }
+
+    /// A Delete can run beside other work. A retry follows the last job for its ID, and a relay any.
+    fn jobs_at_stake(&self) -> impl Iterator<Item = &Job> {
+        let mut last_for_each = BTreeMap::new();
+        if self.own_job.is_none() {
+            let is_relay = !self.request.settings()["Relay"].is_null();
+            let has_its_id = |origin: usize| {
+                self.evidence.journal.requests[origin].event["PhysicalResourceId"]
+                    == self.request.event["PhysicalResourceId"]
+            };
+            for (job, origin) in self.jobs_so_far() {
+                if job.kind == self.request.kind && (is_relay || origin.is_none_or(has_its_id)) {
+                    last_for_each.insert(job.target, job);
+                }
+            }
+        }
+        last_for_each.into_values().chain(self.nearest_job())
+    }
+
+    /// The time in which a fault may have led to it.
+    fn lead_up(&self) -> Range<Time> {
+        let sent_at = self.request.sent_at;
+        self.nearest_job().map_or(sent_at, |job| job.began_at.min(sent_at)) - minutes(20)..self.at
+    }
+
+    fn nearest_job(&self) -> Option<&Job> {
+        self.own_job.or_else(|| self.jobs_so_far().next_back().map(|(job, _)| job))
+    }
+
+    fn jobs_so_far(&self) -> impl DoubleEndedIterator<Item = (&Job, &Option<usize>)> {
+        let jobs = self.evidence.ledger.jobs.iter().zip(&self.evidence.origins);
+        jobs.filter(|(job, _)| job.began_at <= self.at && self.is_about(&job.resource))
+    }
+
+    /// A relay or a Ready resource speaks for another.
+    fn is_about(&self, resource: &ResourceKey) -> bool {
+        let (settings, own) = (self.request.settings(), &self.request.resource);
+        let subject = settings["Relay"]["Of"].as_str().or(settings["Ready"]["Of"].as_str());
+        resource.stack_id == own.stack_id
+            && resource.logical_id == subject.unwrap_or(&own.logical_id)
+    }
+
+    fn says(&self, words: &str) -> bool {
+        self.reason.contains(words)
+    }
+}
+
+fn timeout(request: &Request) -> Duration {
+    let stated = request.settings()["Timeouts"][request.kind.to_string()].as_str();
+    stated.and_then(|text| longhaul_core::duration::parse(text).ok()).unwrap_or(minutes(20))
+}
+
+fn went_wrong(evidence: &Evidence, job: &Job, now: Time) -> bool {
+    let last_call = job.polls.last().or(job.first_calls.last()).map(|call| &evidence.calls[*call]);
+    let last_raised =
+        matches!(last_call.map(|call| &call.outcome), Some(Some(Outcome::Raise { .. })));
+    let deadline = job.deadline();
+    let grace = seconds(if job.polls.is_empty() { 0 } else { 4 });
+    // Rule 10: a call for another of the resource's databases holds the last poll back as well.
+    let was_in_a_call = last_call.is_some_and(|call| call.ended_at > Some(deadline + grace))
+        || evidence.calls.iter().any(|call| {
+            call.logical_id() == job.resource.logical_id
+                && call.at <= deadline + grace + seconds(1)
+                && call.ended_at > Some(deadline + grace)
+        });
+    let was_hindered =
+        was_in_a_call || last_raised || evidence.faults(deadline - minutes(17)..now) > 0;
+    job.plan.fate != Fate::Succeeds
+        || (now >= deadline && (job.ends_at + seconds(1) > deadline || was_hindered))
+        || (last_raised && job.polls.is_empty())
+}
