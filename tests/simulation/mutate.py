@@ -82,6 +82,13 @@ MUTATIONS = [
         "NothingDestroyed",
     ),
     Mutation(
+        7,
+        "a replacement that no handler will look for is not reported",
+        "report_suspects",
+        "return;",
+        "NothingLeaked",
+    ),
+    Mutation(
         10,
         "a newer request does not stop the running one",
         "supersede",
