@@ -89,6 +89,13 @@ MUTATIONS = [
         "NothingLeaked",
     ),
     Mutation(
+        7,
+        "a failed Update is reported though a handler has dealt with it",
+        "dismiss",
+        "self.failures.clear(); return;",
+        "NoFalseAlarm",
+    ),
+    Mutation(
         10,
         "a newer request does not stop the running one",
         "supersede",

@@ -48,10 +48,15 @@ impl Courier for Aws {
         let _ = writeln!(std::io::stdout(), "{line}");
     }
 
-    fn report_left_behind(&self, resource: &ResourceKey, id: &PhysicalId) {
+    fn report_left_behind(
+        &self,
+        resource: &ResourceKey,
+        id: &PhysicalId,
+        original: Option<&PhysicalId>,
+    ) {
         let advice = if id.is_stand_in() {
             "an operation may have made a resource that it never named; `longhaul show` takes the \
-             ID after `longhaul-`, and whatever it made is yours to delete"
+             ID after `longhaul-`, and what it made is yours to delete, unless a stack uses it"
         } else {
             "a resource may have left its stack without being deleted; unless it was retained, \
              delete it"
@@ -60,6 +65,7 @@ impl Courier for Aws {
             stack = resource.stack_name(),
             resource = resource.logical_id,
             physical_id = id.as_str(),
+            original_id = original.map(PhysicalId::as_str),
             "{advice}",
         );
     }

@@ -5,14 +5,13 @@ use std::time::Duration;
 use aws_sdk_lambda::primitives::Blob;
 use aws_sdk_sfn::types::ExecutionStatus;
 use longhaul_core::Secret;
-use longhaul_core::handler::{MachineRun, Refusal, Reply};
+use longhaul_core::handler::{MAX_MACHINE_INPUT_BYTES, MachineRun, Refusal, Reply};
 use longhaul_engine::ports::{Fault, Handlers};
 
 use crate::Aws;
 use crate::executions::NAME_TAKEN;
 use crate::failure::{Failure, fault};
 
-const MAX_MACHINE_INPUT_BYTES: usize = 256 * 1024;
 const KEY_ERRORS: [&str; 2] = ["KmsAccessDeniedException", "KmsInvalidStateException"];
 
 impl Handlers for Aws {

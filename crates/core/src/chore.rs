@@ -47,6 +47,8 @@ pub enum Task {
     ReportLeftBehind {
         resource: ResourceKey,
         id: PhysicalId,
+        /// What the Update came for, if `id` stands for a replacement that it may have made.
+        original: Option<PhysicalId>,
     },
     LeaveGroup(Ticket),
     AdmitWaiters {

@@ -62,6 +62,10 @@ impl RawObject {
         self.0.remove(key);
     }
 
+    pub fn keep_only(&mut self, key: &str) {
+        self.0.retain(|other, _| other == key);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

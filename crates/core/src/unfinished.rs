@@ -1,7 +1,7 @@
 //! The operations on a physical resource that failed or were cut short since one last succeeded.
 //!
 //! One that follows them may fail before its handler has dealt with them, or its call may be
-//! recorded and never made. So a failure adds to the list, and only a success clears it.
+//! recorded and never made. So a failure adds to the list, and only a handler's success clears it.
 
 use serde::{Deserialize, Serialize};
 
@@ -11,10 +11,9 @@ use crate::raw::{Raw, RawObject};
 use crate::request::Kind;
 use crate::secret::Secret;
 
-/// Together they keep `Earlier` within half of a state machine's input, so that failures cannot
-/// pile up until no Delete can start.
+/// Together they keep the record small, however many failures there are.
 const MAX_EARLIER: usize = 8;
-const MAX_EARLIER_VALUE_BYTES: usize = 8 * 1024;
+pub(crate) const MAX_EARLIER_VALUE_BYTES: usize = 8 * 1024;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Unfinished {
@@ -28,37 +27,60 @@ pub(crate) struct Unfinished {
 struct Failure {
     operation: OperationId,
     kind: Kind,
-    result: Secret<Raw>,
+    result: Secret<RawObject>,
     state: Secret<Raw>,
+    /// A later Update has named a replacement, which may be the very one that this made.
+    may_be_in_use: bool,
 }
 
 impl Unfinished {
     pub fn add(&mut self, op: &Operation) {
-        // The first ones began the work; those after them are retries of its undoing.
+        // The first ones most likely began the work, so it is the last that makes room.
         self.failures.truncate(MAX_EARLIER);
         if let Some(last) = self.failures.last_mut() {
-            last.drop_large_values();
+            *last = last.cut_to(MAX_EARLIER_VALUE_BYTES);
         }
         self.failures.push(Failure {
             operation: op.id.clone(),
             kind: op.kind,
-            result: Secret::new(Raw::of(&op.work.result)),
+            result: op.work.result.clone(),
             state: Secret::new(op.work.state.0.clone().unwrap_or_else(Raw::empty_object)),
+            may_be_in_use: false,
         });
         if op.kind == Kind::Update && op.successor.is_none() && !op.work.raised_at_once {
             self.suspects.push(op.id.clone());
         }
     }
 
-    /// `Longhaul.Previous` for the next operation.
-    pub fn previous(&self) -> Option<RawObject> {
-        let (last, earlier) = self.failures.split_last()?;
-        let mut previous = last.as_told();
+    pub fn note_replacement(&mut self) {
+        for failure in &mut self.failures {
+            failure.may_be_in_use |= self.suspects.contains(&failure.operation);
+        }
+    }
+
+    /// `Longhaul.Previous` for an operation of this kind.
+    pub fn previous(&self, kind: Kind, max_value_bytes: usize) -> Option<RawObject> {
+        let mut newest_first =
+            self.told_to(kind).rev().map(|failure| failure.cut_to(max_value_bytes).as_told());
+        let mut previous = newest_first.next()?;
+        let earlier: Vec<_> = newest_first.collect();
         if !earlier.is_empty() {
-            let newest_first: Vec<_> = earlier.iter().rev().map(Failure::as_told).collect();
-            previous.insert("Earlier", &newest_first);
+            previous.insert("Earlier", &earlier);
         }
         Some(previous)
+    }
+
+    /// The Delete may be the original's cleanup, and must not take the replacement with it.
+    fn told_to(&self, kind: Kind) -> impl DoubleEndedIterator<Item = &Failure> {
+        self.failures.iter().filter(move |failure| !(failure.may_be_in_use && kind == Kind::Delete))
+    }
+
+    /// A handler has succeeded, so it has dealt with what it was told of.
+    pub fn dismiss(&mut self, op: &Operation) {
+        let told: Vec<_> = self.told_to(op.kind).map(|failure| failure.operation.clone()).collect();
+        self.suspects.retain(|suspect| !told.contains(suspect));
+        // The cleanup of a replaced original may have nothing else to find it by.
+        self.failures.retain(|failure| failure.kind == Kind::Create && op.successor.is_some());
     }
 
     /// The suspects stay: a Delete that succeeds without a call has not looked for them.
@@ -70,13 +92,12 @@ impl Unfinished {
         !self.suspects.is_empty()
     }
 
-    pub fn take_suspects(&mut self) -> Vec<OperationId> {
-        std::mem::take(&mut self.suspects)
+    pub fn lists_a_suspect(&self) -> bool {
+        self.failures.iter().any(|failure| self.suspects.contains(&failure.operation))
     }
 
-    /// A handler that was told of them has succeeded.
-    pub fn clear_suspects(&mut self) {
-        self.suspects.clear();
+    pub fn take_suspects(&mut self) -> Vec<OperationId> {
+        std::mem::take(&mut self.suspects)
     }
 }
 
@@ -89,11 +110,15 @@ impl Failure {
             .with("State", &self.state)
     }
 
-    fn drop_large_values(&mut self) {
-        for value in [&mut self.result.0, &mut self.state.0] {
-            if value.text().len() > MAX_EARLIER_VALUE_BYTES {
-                *value = Raw::empty_object();
-            }
+    /// The ID stays, or a resource that was named would look like one that was not.
+    fn cut_to(&self, max_value_bytes: usize) -> Self {
+        let mut cut = self.clone();
+        if cut.result.0.to_json().len() > max_value_bytes {
+            cut.result.0.keep_only("PhysicalResourceId");
         }
+        if cut.state.0.text().len() > max_value_bytes {
+            cut.state.0 = Raw::empty_object();
+        }
+        cut
     }
 }

@@ -79,8 +79,8 @@ impl<P: Platform> Engine<P> {
                 Attempt::TryAgain => return Attempt::TryAgain,
                 Attempt::Done | Attempt::Hopeless => Ok(()),
             },
-            Task::ReportLeftBehind { resource, id } => {
-                self.platform.report_left_behind(resource, id);
+            Task::ReportLeftBehind { resource, id, original } => {
+                self.platform.report_left_behind(resource, id, original.as_ref());
                 self.platform.measure(Metric::BackgroundFailures, 1);
                 Ok(())
             }

@@ -118,8 +118,14 @@ pub trait Courier {
 
     fn measure(&self, metric: Metric, value: u64);
 
-    /// Tells whoever answers the alarm what to look for. A stand-in names an operation.
-    fn report_left_behind(&self, resource: &ResourceKey, id: &PhysicalId);
+    /// Tells whoever answers the alarm what to look for. A stand-in names an operation, and
+    /// `original` the resource that it came for, which is not the one to delete.
+    fn report_left_behind(
+        &self,
+        resource: &ResourceKey,
+        id: &PhysicalId,
+        original: Option<&PhysicalId>,
+    );
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,11 +1,13 @@
 //! The event that a handler is sent: the CDK Provider's, plus the key `Longhaul`.
 
+use super::MAX_MACHINE_INPUT_BYTES;
 use crate::operation::{CallbackAddress, Cause, Operation, Phase};
 use crate::physical::{Physical, Physicals};
 use crate::raw::{Raw, RawObject};
 use crate::request::Kind;
 use crate::secret::Secret;
 use crate::settings::PROPERTY;
+use crate::unfinished::MAX_EARLIER_VALUE_BYTES;
 
 /// A classic handler's PUT to this fails with a host name that gives the fix.
 const NO_RESPONSE_URL: &str = "https://use-the-callback-setting.invalid/Longhaul.Callback";
@@ -28,8 +30,19 @@ pub(crate) fn event(operation: &Operation, physicals: &Physicals) -> Secret<Stri
 
     let url = operation.plan.callback.as_ref().map_or(NO_RESPONSE_URL.into(), CallbackAddress::url);
     event.insert("ResponseURL", &url);
-    event.insert(PROPERTY, &notes(operation, &physicals[operation.target], is_poll));
-    Secret::new(event.to_json())
+    let mut with_previous_cut_to = |max_value_bytes| {
+        let notes = notes(operation, &physicals[operation.target], is_poll, max_value_bytes);
+        event.insert(PROPERTY, &notes);
+        event.to_json()
+    };
+    let mut text = with_previous_cut_to(usize::MAX);
+    // What a failure left must not keep every later execution, the Delete's too, from starting.
+    for max_value_bytes in [MAX_EARLIER_VALUE_BYTES, 0] {
+        if operation.machine_run().is_some() && text.len() > MAX_MACHINE_INPUT_BYTES {
+            text = with_previous_cut_to(max_value_bytes);
+        }
+    }
+    Secret::new(text)
 }
 
 /// The successor, unless it is a stand-in that no handler has named.
@@ -38,7 +51,12 @@ fn named<'a>(operation: &Operation, physicals: &'a Physicals) -> &'a Physical {
     if subject.id.is_some() { subject } else { &physicals[operation.target] }
 }
 
-fn notes(operation: &Operation, target: &Physical, is_poll: bool) -> RawObject {
+fn notes(
+    operation: &Operation,
+    target: &Physical,
+    is_poll: bool,
+    max_value_bytes: usize,
+) -> RawObject {
     let work = &operation.work;
     let mut notes = RawObject::default()
         .with("OperationId", &operation.id)
@@ -47,7 +65,7 @@ fn notes(operation: &Operation, target: &Physical, is_poll: bool) -> RawObject {
         .with("IsRollback", &(operation.cause == Cause::Rollback))
         .with("State", &or_empty(work.state.0.as_ref()))
         .with("Private", &or_empty(work.private.0.as_ref().or(target.private.0.as_ref())));
-    if let Some(previous) = target.unfinished.previous() {
+    if let Some(previous) = target.unfinished.previous(operation.kind, max_value_bytes) {
         notes.insert("Previous", &previous);
     }
     notes

@@ -17,6 +17,8 @@ use crate::time::{Time, minutes};
 
 /// How long a handler is waited for: a function's 15 minutes, less time to record the result.
 pub const MAX_CALL: Duration = minutes(14);
+/// Step Functions' limit.
+pub const MAX_MACHINE_INPUT_BYTES: usize = 256 * 1024;
 
 /// Chosen by the caller, and unique: only the caller that began a call can finish it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

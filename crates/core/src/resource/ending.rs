@@ -85,8 +85,10 @@ impl Resource {
         let succeeded = op.outcome == Some(Outcome::Succeeded);
         let target = &mut self.physicals[op.target];
         target.had_a_delete |= op.kind == Kind::Delete;
-        if succeeded && (op.reached_a_handler() || op.work.ended_by_hand) {
-            target.unfinished.clear_suspects();
+        // A person's word is no sign that the failures before it were dealt with.
+        let has_handler_acted = !op.work.ended_by_hand || op.work.configured_at.is_some();
+        if succeeded && op.reached_a_handler() && has_handler_acted {
+            target.unfinished.dismiss(op);
         }
         if op.kind == Kind::Delete && succeeded {
             target.bury();
@@ -135,7 +137,6 @@ impl Resource {
         physical.private.0 = op.work.private.0.clone().or(physical.private.0.take()).or(inherited);
         if succeeded {
             physical.attributes = op.work.attributes.clone();
-            physical.unfinished.forget_failures();
         } else {
             physical.unfinished.add(op);
         }

@@ -14,7 +14,7 @@ impl Resource {
     pub(super) fn give_up(&mut self, op: &mut Operation, mut reason: String, now: Time) {
         if let Some(id) = self.undeleted_by(op) {
             reason = format!("{}. {id} still exists.", reason.trim_end_matches('.'));
-            self.raise_alarm(&op.id, id, now);
+            self.raise_alarm(&op.id, id, None, now);
         }
         self.end(op, Outcome::Failed(reason), now);
     }
@@ -44,28 +44,37 @@ impl Resource {
         physical.standing = Standing::Released;
         if physical.existence == Existence::Exists {
             let id = physical.best_id().clone();
-            self.raise_alarm(&request.id, id, now);
+            self.raise_alarm(&request.id, id, None, now);
         }
     }
 
     /// Reports the failed Updates that no handler may be told of again, by their stand-ins.
     pub(super) fn report_suspects(&mut self, now: Time) {
         let may_be_left = |physical: &Physical| {
-            physical.unfinished.has_suspects()
-                && (physical.had_a_delete || physical.standing == Standing::Released)
+            let may_be_told = physical.unfinished.lists_a_suspect()
+                && !physical.had_a_delete
+                && physical.standing != Standing::Released;
+            physical.unfinished.has_suspects() && !may_be_told
         };
         let is_worked_on =
             |key| self.operations.iter().any(|op| op.target == key && op.phase != Phase::Concluded);
         let left = self.physicals.all().filter(|(key, it)| may_be_left(it) && !is_worked_on(*key));
         for key in left.map(|(key, _)| key).collect::<Vec<_>>() {
             for update in self.physicals[key].unfinished.take_suspects() {
-                self.raise_alarm(&update, PhysicalId::stand_in(&update), now);
+                let original = Some(self.physicals[key].best_id().clone());
+                self.raise_alarm(&update, PhysicalId::stand_in(&update), original, now);
             }
         }
     }
 
-    fn raise_alarm(&mut self, operation: &OperationId, id: PhysicalId, now: Time) {
-        let task = Task::ReportLeftBehind { resource: self.key.clone(), id };
+    fn raise_alarm(
+        &mut self,
+        operation: &OperationId,
+        id: PhysicalId,
+        original: Option<PhysicalId>,
+        now: Time,
+    ) {
+        let task = Task::ReportLeftBehind { resource: self.key.clone(), id, original };
         self.outbox.add(operation, task, now, now);
     }
 }

@@ -52,6 +52,7 @@ impl Resource {
                 self.physicals[op.subject()].best_id(),
             ));
         }
+        self.physicals[op.target].unfinished.note_replacement();
         // A resource that CloudFormation knows keeps its alias, or a cleanup would delete it.
         let known = self.physicals.really(id).filter(|key| Some(*key) != own && !told);
         match known.filter(|key| self.physicals[*key].standing != Standing::Released) {

@@ -18,6 +18,8 @@ pub struct Story {
     pub responses: Vec<Value>,
     pub signals: Vec<Value>,
     pub left_behind: Vec<String>,
+    /// What those alarms said that their Updates came for.
+    pub originals: Vec<String>,
     /// Chores are taken and done, but their function dies before it records that.
     pub is_crashing: bool,
     /// Requests come by way of `start`'s failure destination.
@@ -36,6 +38,7 @@ impl Story {
             responses: Vec::new(),
             signals: Vec::new(),
             left_behind: Vec::new(),
+            originals: Vec::new(),
             is_crashing: false,
             is_start_failing: false,
         }
@@ -94,7 +97,10 @@ impl Story {
                 Task::Signal { body, .. } | Task::SignalAgain { body, .. } => {
                     self.signals.push(json(body))
                 }
-                Task::ReportLeftBehind { id, .. } => self.left_behind.push(id.to_string()),
+                Task::ReportLeftBehind { id, original, .. } => {
+                    self.left_behind.push(id.to_string());
+                    self.originals.extend(original.iter().map(ToString::to_string));
+                }
                 _ => {}
             }
             if !self.is_crashing {
@@ -110,7 +116,9 @@ impl Story {
         self.resource.finish_call(&id, &reply, self.now);
         self.wait_minutes(0);
         Some(match call.target {
-            Target::Function { event, .. } | Target::CallbackFunction { event, .. } => {
+            Target::Function { event, .. }
+            | Target::CallbackFunction { event, .. }
+            | Target::StartMachine { input: event, .. } => {
                 serde_json::from_str(event.expose()).unwrap()
             }
             _ => Value::Null,

@@ -1,6 +1,7 @@
 //! Work that failed is told to handlers until one succeeds, or else to a person.
 
 use longhaul_core::Secret;
+use longhaul_core::control::Verdict;
 use longhaul_core::handler::{CallId, Reply};
 use serde_json::{Value, json};
 
@@ -30,6 +31,11 @@ fn roll_back(story: &mut Story) {
 
 fn job(name: &str) -> Value {
     json!({"Longhaul": {"State": {"Job": name}}})
+}
+
+fn succeed(story: &mut Story, result: Value) {
+    story.returns(result).unwrap();
+    story.returns(json!({"IsComplete": true})).unwrap();
 }
 
 fn previous_of_a_delete(story: &mut Story) -> Value {
@@ -108,7 +114,8 @@ fn a_large_result_or_state_is_told_whole_only_for_the_last_failure() {
     // With their quotes, these are 8 KiB and one byte more.
     let (fits, too_large) = ("x".repeat(8190), "x".repeat(8191));
     for (state, kept) in [(&fits, json!(fits)), (&too_large, json!({}))] {
-        let result = json!({"Log": too_large, "Longhaul": {"State": state}});
+        let result =
+            json!({"PhysicalResourceId": "A", "Log": too_large, "Longhaul": {"State": state}});
         let mut story = in_use();
         fail_update(&mut story, result.clone());
         roll_back(&mut story);
@@ -117,7 +124,7 @@ fn a_large_result_or_state_is_told_whole_only_for_the_last_failure() {
         let previous = previous_of_a_delete(&mut story);
 
         assert!(previous["Result"]["Log"] == too_large && previous["State"] == *state);
-        assert_eq!(previous["Earlier"][0]["Result"], json!({}));
+        assert_eq!(previous["Earlier"][0]["Result"], json!({"PhysicalResourceId": "A"}));
         assert!(previous["Earlier"][0]["State"] == kept);
     }
 }
@@ -191,5 +198,112 @@ fn an_update_that_raised_at_once_or_was_followed_by_a_success_is_not_reported() 
     for mut story in [raised, replaced] {
         story.create(&plain("new"));
         assert!(story.left_behind.is_empty(), "{:?}", story.left_behind);
+    }
+}
+
+#[test]
+fn the_cleanup_of_an_original_is_not_told_of_the_update_that_its_replacement_may_come_from() {
+    for retried_to in ["large", "small"] {
+        let mut story = in_use();
+        fail_update(&mut story, job("replace"));
+        let from = if retried_to == "small" { "large" } else { "small" };
+        story.update("A", &polled(from), &polled(retried_to));
+        succeed(&mut story, json!({"PhysicalResourceId": "B"}));
+
+        assert_eq!(previous_of_a_delete(&mut story), Value::Null);
+        story.returns(json!({"IsComplete": true}));
+        assert!(story.left_behind.is_empty(), "{:?}", story.left_behind);
+    }
+}
+
+#[test]
+fn nor_is_it_if_the_retry_that_named_the_replacement_failed_but_then_a_person_is() {
+    let mut story = in_use();
+    let first = fail_update(&mut story, job("replace"));
+    fail_update(&mut story, json!({"PhysicalResourceId": "B"}));
+
+    assert_eq!(previous_of_a_delete(&mut story), Value::Null);
+    story.returns(json!({"IsComplete": true}));
+
+    assert_eq!(story.left_behind, [stand_in(&first)]);
+    assert_eq!(story.originals, ["A"]);
+}
+
+#[test]
+fn the_cleanup_of_an_original_that_was_never_named_is_told_of_its_create() {
+    let mut story = Story::new();
+    story.create(&plain("small"));
+    story.raises("Sandbox.Timedout");
+    let id = story.last("PhysicalResourceId").to_owned();
+    story.update(&id, &plain("small"), &plain("large"));
+    story.names("B");
+
+    story.delete(&id, &plain("small"));
+
+    let delete = story.returns(json!({})).unwrap();
+    assert_eq!(delete["Longhaul"]["Previous"]["RequestType"], "Create");
+}
+
+#[test]
+fn an_update_that_no_longer_fits_the_list_is_reported_when_the_rest_are_dealt_with() {
+    let mut story = in_use();
+    let mut updates = vec![fail_update(&mut story, job("0"))];
+    for _ in 1..10 {
+        roll_back(&mut story);
+        updates.push(fail_with(&mut story, job("undo")));
+    }
+    roll_back(&mut story);
+    assert!(story.left_behind.is_empty());
+
+    succeed(&mut story, json!({}));
+
+    assert_eq!(story.left_behind, [stand_in(&updates[8])]);
+}
+
+#[test]
+fn a_success_given_by_hand_ends_the_list_only_if_a_handler_has_taken_it() {
+    for first_call_returns in [false, true] {
+        let mut story = in_use();
+        let update = fail_update(&mut story, job("replace"));
+        roll_back(&mut story);
+        if first_call_returns {
+            story.returns(json!({}));
+        }
+        let (rollback, _) = story.resource.views(story.now).last().unwrap();
+        let verdict = Verdict::Succeeded {
+            physical_resource_id: None,
+            data: Secret::default(),
+            no_echo: false,
+        };
+        story.resource.decide(&rollback.operation_id, &verdict, story.now).unwrap();
+
+        let told = previous_of_a_delete(&mut story)["OperationId"].clone();
+
+        assert_eq!(told, if first_call_returns { Value::Null } else { update });
+    }
+}
+
+#[test]
+fn previous_is_cut_until_a_state_machine_can_take_its_input() {
+    let machine = "arn:aws:states:eu-west-1:111122223333:stateMachine:provision";
+    // Each failure keeps about 7 KiB of State, and the last has a large Result too.
+    for (own_kib, has_result, has_state) in
+        [(0, true, true), (150, false, true), (250, false, false)]
+    {
+        let mut story = in_use();
+        let state = json!({"State": "x".repeat(7000)});
+        let update = fail_update(&mut story, json!({"Longhaul": state}));
+        roll_back(&mut story);
+        fail_with(&mut story, json!({"Log": "x".repeat(200_000), "Longhaul": state}));
+
+        story.delete("A", &sized(&"x".repeat(own_kib * 1024), json!({"StateMachine": machine})));
+
+        let input = story.reply(Reply::Pending).unwrap();
+        let previous = &input["Longhaul"]["Previous"];
+        assert!(input.to_string().len() <= 256 * 1024);
+        assert_eq!(previous["Result"].get("Log").is_some(), has_result);
+        assert_eq!(previous["State"].is_string(), has_state);
+        assert_eq!(previous["Earlier"][0]["State"].is_string(), has_state);
+        assert_eq!(previous["Earlier"][0]["OperationId"], update);
     }
 }

@@ -141,8 +141,12 @@ impl Courier for Invocation {
         self.cloud.usage.borrow_mut().metrics.push((metric, value));
     }
 
-    fn report_left_behind(&self, _: &ResourceKey, id: &PhysicalId) {
+    fn report_left_behind(&self, _: &ResourceKey, id: &PhysicalId, original: Option<&PhysicalId>) {
         self.cloud.note("alarm", format_args!("{id} may be left behind"));
         self.cloud.left_behind.borrow_mut().push(id.to_string());
+        self.cloud
+            .suspects
+            .borrow_mut()
+            .extend(original.map(|_| (self.cloud.now(), id.to_string())));
     }
 }

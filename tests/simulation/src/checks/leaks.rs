@@ -9,7 +9,7 @@ use super::Evidence;
 use super::resources::PUT_IN_FLIGHT;
 use crate::aws::Put;
 use crate::cloudformation::Request;
-use crate::service::Thing;
+use crate::service::{Fate, Thing};
 
 /// How long a fault may hold up an answer, until the sweep sends it.
 const PUT_HELD_UP: Duration = Duration::from_secs(5 * 60);
@@ -81,16 +81,20 @@ fn was_named_too_late(evidence: &Evidence, index: usize, thing: &Thing) -> bool 
         && evidence.signals(&evidence.journal.requests[index]).iter().any(names_it)
 }
 
-/// Only a later call can find a replacement that was never named. If there was none, the stack must
-/// still owe it, or the backend must have reported the Update.
+/// Only a later call can find a replacement that was never named. If none got as far as looking,
+/// the stack must still owe one, or the backend must have reported the Update.
 fn was_never_looked_for(evidence: &Evidence, index: usize, maker: usize) -> bool {
     let job = &evidence.ledger.jobs[maker];
     let mut later_jobs = evidence.ledger.jobs[maker + 1..].iter();
-    let stand_in = format!("longhaul-{}", job.operation_id);
     job.kind == Kind::Update
         && job.made.is_some_and(|made| !evidence.was_named(made, evidence.cloud.now()))
-        && !later_jobs.any(|next| next.resource == job.resource && next.kind != Kind::Create)
-        && (evidence.cloud.left_behind.borrow().contains(&stand_in) || is_owed(evidence, index))
+        && !later_jobs.any(|next| {
+            next.resource == job.resource
+                && next.kind != Kind::Create
+                && next.plan.fate != Fate::IsRefused
+        })
+        && (evidence.cloud.left_behind.borrow().contains(&job.stand_in())
+            || is_owed(evidence, index))
 }
 
 /// Whether the stack has stayed failed since this request, and has not parted with its resource.

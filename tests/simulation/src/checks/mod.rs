@@ -1,6 +1,7 @@
 //! What must hold after any history. The checks compare what CloudFormation was told with what the
 //! handlers did, and read none of the backend's records.
 
+mod alarms;
 mod answers;
 mod calls;
 mod causes;
@@ -32,6 +33,7 @@ pub enum Check {
     WaitedForTheWork,
     NothingLeaked,
     NothingDestroyed,
+    NoFalseAlarm,
     RealIds,
     OneCallAtATime,
     StartedOnce,
@@ -76,8 +78,14 @@ pub(crate) fn all(cloud: &Cloud) -> Vec<Violation> {
         Evidence { cloud, journal, ledger, buckets, calls, origins: origins(journal, ledger) };
     let mut findings = Findings::default();
     cloud.breaches.borrow().iter().for_each(|text| findings.add(Check::Protocol, text.clone()));
-    for check in [answers::check, waiting::check, resources::check, calls::check, leftovers::check]
-    {
+    for check in [
+        answers::check,
+        waiting::check,
+        resources::check,
+        alarms::check,
+        calls::check,
+        leftovers::check,
+    ] {
         check(&evidence, &mut findings);
     }
     findings.0
@@ -137,12 +145,13 @@ impl Evidence<'_> {
     fn was_named(&self, thing: usize, time: Time) -> bool {
         let Thing { maker, named_in, .. } = &self.ledger.things[thing];
         let maker = maker.filter(|_| !named_in.is_empty()).map(|maker| &self.ledger.jobs[maker]);
-        let has_succeeded = |job: &Job| {
-            self.cloud.published.borrow().iter().any(|(milestone, view)| {
-                *milestone == Milestone::Succeeded && view.operation_id.as_str() == job.operation_id
-            })
-        };
-        maker.is_some_and(has_succeeded) || self.was_named_in_a_reply(thing, time)
+        maker.is_some_and(|job| self.has_succeeded(job)) || self.was_named_in_a_reply(thing, time)
+    }
+
+    fn has_succeeded(&self, job: &Job) -> bool {
+        self.cloud.published.borrow().iter().any(|(milestone, view)| {
+            *milestone == Milestone::Succeeded && view.operation_id.as_str() == job.operation_id
+        })
     }
 
     fn was_named_in_a_reply(&self, thing: usize, time: Time) -> bool {

@@ -69,6 +69,16 @@ impl Job {
         self.event["ResourceProperties"][name].as_str().unwrap_or_default()
     }
 
+    pub(crate) fn stand_in(&self) -> String {
+        format!("longhaul-{}", self.operation_id)
+    }
+
+    /// `Previous` and its `Earlier`.
+    pub(crate) fn failures_told(&self) -> impl Iterator<Item = &Value> {
+        let previous = &self.event["Longhaul"]["Previous"];
+        previous["Earlier"].as_array().into_iter().flatten().chain([previous])
+    }
+
     pub(crate) fn deadline(&self) -> Time {
         let deadline =
             self.event["Longhaul"]["Deadline"].as_str().and_then(|text| text.parse().ok());
@@ -114,7 +124,9 @@ impl Ledger {
         };
         let Plan { takes, fate, .. } = plan;
         context.cloud.note("service", format_args!("{}: {fate:?}, takes {takes:?}", job.kind));
-        self.abandon_previous(&job, context);
+        if fate != Fate::IsRefused {
+            self.abandon_previous(&job, context);
+        }
         if let Some(target) = job.target.map(|target| &mut self.things[target]) {
             job.target_id = target.id.clone();
             // Naming it now would be a replacement, so one that was never named keeps its default.
@@ -191,9 +203,7 @@ impl Ledger {
 
     /// A replacement that the backend never heard of can only be found through `Previous`.
     fn abandon_previous(&mut self, job: &Job, context: &Context) {
-        let previous = &job.event["Longhaul"]["Previous"];
-        let earlier = previous["Earlier"].as_array().into_iter().flatten();
-        for failure in earlier.chain([previous]) {
+        for failure in job.failures_told() {
             let maker = self.by_operation.get(text(&failure["OperationId"]));
             let made = maker.and_then(|at| self.jobs[*at].made);
             let is_unheard_of = |thing: &usize| {

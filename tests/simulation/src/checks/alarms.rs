@@ -1,0 +1,30 @@
+//! An alarm excuses a leak, so a backend that always raised one would pass `NothingLeaked`.
+
+use longhaul_core::Kind;
+use longhaul_core::time::minutes;
+
+use super::{Check, Evidence, Findings, job_label};
+use crate::service::Job;
+
+pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
+    let jobs = &evidence.ledger.jobs;
+    for (at, stand_in) in evidence.cloud.suspects.borrow().iter() {
+        // A call that was recorded and never made has no job.
+        let Some(job) = jobs.iter().find(|job| job.stand_in() == *stand_in) else { continue };
+        // A fault may hold an alarm back, or repeat it.
+        let held_back_from = *at - minutes(20);
+        let raised_at = if evidence.faults(held_back_from..*at) > 0 { held_back_from } else { *at };
+        let has_dealt_with_it = |next: &Job| {
+            next.failures_told().any(|failure| failure["OperationId"] == job.operation_id)
+                && next.ends_at <= raised_at
+                && evidence.has_succeeded(next)
+        };
+        if job.kind != Kind::Update
+            || evidence.has_succeeded(job)
+            || jobs.iter().any(has_dealt_with_it)
+        {
+            let text = format!("{} was reported, though it can have left nothing", job_label(job));
+            findings.add(Check::NoFalseAlarm, text);
+        }
+    }
+}
