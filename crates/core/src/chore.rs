@@ -47,7 +47,7 @@ pub enum Task {
     ReportLeftBehind {
         resource: ResourceKey,
         id: PhysicalId,
-        /// What the Update came for, if `id` stands for a replacement that it may have made.
+        /// What the operation came for, if `id` stands for something else that it may have made.
         original: Option<PhysicalId>,
     },
     LeaveGroup(Ticket),

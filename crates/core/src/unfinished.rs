@@ -19,7 +19,7 @@ pub(crate) const MAX_EARLIER_VALUE_BYTES: usize = 8 * 1024;
 pub(crate) struct Unfinished {
     /// Oldest first.
     failures: Vec<Failure>,
-    /// Updates that may have made a replacement without naming it. Only a handler can find that.
+    /// Operations that may have made something that no Delete will name. Only a handler can find it.
     suspects: Vec<OperationId>,
 }
 
@@ -29,12 +29,21 @@ struct Failure {
     kind: Kind,
     result: Secret<RawObject>,
     state: Secret<Raw>,
-    /// A later Update has named a replacement, which may be the very one that this made.
-    may_be_in_use: bool,
+    made: Made,
+}
+
+/// What is known of the resource that a failed operation may have made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+enum Made {
+    /// It has the ID that its handler gave, or the operation was a Delete.
+    Known,
+    Unnamed,
+    /// It was not named, and a later Update has a replacement, which may be the very same.
+    PerhapsInUse,
 }
 
 impl Unfinished {
-    pub fn add(&mut self, op: &Operation) {
+    pub fn add(&mut self, op: &Operation, is_unnamed: bool) {
         // The first ones most likely began the work, so it is the last that makes room.
         self.failures.truncate(MAX_EARLIER);
         if let Some(last) = self.failures.last_mut() {
@@ -45,17 +54,25 @@ impl Unfinished {
             kind: op.kind,
             result: op.work.result.clone(),
             state: Secret::new(op.work.state.0.clone().unwrap_or_else(Raw::empty_object)),
-            may_be_in_use: false,
+            made: if is_unnamed { Made::Unnamed } else { Made::Known },
         });
-        if op.kind == Kind::Update && op.successor.is_none() && !op.work.raised_at_once {
+        if op.kind == Kind::Update && is_unnamed && !op.work.raised_at_once {
             self.suspects.push(op.id.clone());
         }
     }
 
     pub fn note_replacement(&mut self) {
-        for failure in &mut self.failures {
-            failure.may_be_in_use |= self.suspects.contains(&failure.operation);
+        for failure in self.failures.iter_mut().filter(|failure| failure.made == Made::Unnamed) {
+            failure.made = Made::PerhapsInUse;
+            if failure.kind == Kind::Create {
+                self.suspects.push(failure.operation.clone());
+            }
         }
+    }
+
+    /// Whether the resource may be its own replacement, under another ID.
+    pub fn may_live_on(&self) -> bool {
+        self.failures.iter().any(Failure::is_create_perhaps_in_use)
     }
 
     /// `Longhaul.Previous` for an operation of this kind.
@@ -72,15 +89,20 @@ impl Unfinished {
 
     /// The Delete may be the original's cleanup, and must not take the replacement with it.
     fn told_to(&self, kind: Kind) -> impl DoubleEndedIterator<Item = &Failure> {
-        self.failures.iter().filter(move |failure| !(failure.may_be_in_use && kind == Kind::Delete))
+        self.failures
+            .iter()
+            .filter(move |failure| kind != Kind::Delete || failure.made != Made::PerhapsInUse)
     }
 
     /// A handler has succeeded, so it has dealt with what it was told of.
     pub fn dismiss(&mut self, op: &Operation) {
-        let told: Vec<_> = self.told_to(op.kind).map(|failure| failure.operation.clone()).collect();
-        self.suspects.retain(|suspect| !told.contains(suspect));
-        // The cleanup of a replaced original may have nothing else to find it by.
-        self.failures.retain(|failure| failure.kind == Kind::Create && op.successor.is_some());
+        // Its success does not say whether it picked up a Create's work, or left it to the cleanup.
+        let stays =
+            |failure: &Failure| failure.is_create_perhaps_in_use() && op.successor.is_some();
+        let dealt_with = self.told_to(op.kind).filter(|failure| !stays(failure));
+        let dealt_with: Vec<_> = dealt_with.map(|failure| failure.operation.clone()).collect();
+        self.suspects.retain(|suspect| !dealt_with.contains(suspect));
+        self.failures.retain(stays);
     }
 
     /// The suspects stay: a Delete that succeeds without a call has not looked for them.
@@ -102,6 +124,10 @@ impl Unfinished {
 }
 
 impl Failure {
+    fn is_create_perhaps_in_use(&self) -> bool {
+        self.kind == Kind::Create && self.made == Made::PerhapsInUse
+    }
+
     fn as_told(&self) -> RawObject {
         RawObject::default()
             .with("OperationId", &self.operation)

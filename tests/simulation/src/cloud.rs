@@ -75,7 +75,7 @@ pub(crate) struct Cloud {
     pub published: RefCell<Vec<(Milestone, OperationView)>>,
     /// The IDs that the backend has reported to a person.
     pub left_behind: RefCell<Vec<String>>,
-    /// Those of them that stand for a failed Update, and for no resource that is known to exist.
+    /// Those of them that stand for a failed operation, and for no resource that is known to exist.
     pub suspects: RefCell<Vec<(Time, String)>>,
     pub mishaps: RefCell<Vec<Time>>,
     /// When something happened after which the backend may rightly fail an operation.

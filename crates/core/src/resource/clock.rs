@@ -109,6 +109,9 @@ impl Resource {
             (Kind::Delete, _) if op.plan.adopted.is_some() && op.plan.adopted == physical.id => {
                 Some("Adopt names this resource")
             }
+            (Kind::Delete, _) if physical.unfinished.may_live_on() => {
+                Some("its Create never named it, and it may be the one that a later Update named")
+            }
             (Kind::Update, Cause::Rollback) if is_untouched => {
                 Some("the Update left this resource as it was")
             }

@@ -83,15 +83,12 @@ impl Resource {
     fn conclude(&mut self, op: &mut Operation, now: Time) {
         op.phase = Phase::Concluded;
         let succeeded = op.outcome == Some(Outcome::Succeeded);
-        let target = &mut self.physicals[op.target];
-        target.had_a_delete |= op.kind == Kind::Delete;
-        // A person's word is no sign that the failures before it were dealt with.
-        let has_handler_acted = !op.work.ended_by_hand || op.work.configured_at.is_some();
-        if succeeded && op.reached_a_handler() && has_handler_acted {
-            target.unfinished.dismiss(op);
+        self.physicals[op.target].had_a_delete |= op.kind == Kind::Delete;
+        if succeeded {
+            self.dismiss_failures(op);
         }
         if op.kind == Kind::Delete && succeeded {
-            target.bury();
+            self.physicals[op.target].bury();
         } else if op.reached_a_handler()
             || (succeeded && (op.kind == Kind::Create || op.work.ended_by_hand))
         {
@@ -119,6 +116,17 @@ impl Resource {
         }
     }
 
+    fn dismiss_failures(&mut self, op: &Operation) {
+        // A person's word is no sign that they were dealt with, and nor is a machine's mere start.
+        let has_returned = op.work.configured_at.is_some() && op.machine_run().is_none();
+        if op.reached_a_handler() && (has_returned || !op.work.ended_by_hand) {
+            self.physicals[op.target].unfinished.dismiss(op);
+            if let Some(successor) = op.successor {
+                self.physicals[successor].unfinished.forget_failures();
+            }
+        }
+    }
+
     fn record_work(&mut self, op: &Operation, succeeded: bool) {
         let inherited = self.physicals[op.target].private.0.clone();
         let physical = &mut self.physicals[op.subject()];
@@ -138,7 +146,12 @@ impl Resource {
         if succeeded {
             physical.attributes = op.work.attributes.clone();
         } else {
-            physical.unfinished.add(op);
+            let is_unnamed = match op.kind {
+                Kind::Create => physical.id == Some(default_id(op)),
+                Kind::Update => op.successor.is_none() || physical.id.is_none(),
+                Kind::Delete => false,
+            };
+            physical.unfinished.add(op, is_unnamed);
         }
     }
 

@@ -4,7 +4,7 @@ use super::Resource;
 use crate::chore::Task;
 use crate::ids::{OperationId, PhysicalId};
 use crate::operation::{Operation, Outcome, Phase};
-use crate::physical::{Existence, Physical, PhysicalKey, Standing};
+use crate::physical::{Existence, Origin, Physical, PhysicalKey, Standing};
 use crate::request::{Kind, Request};
 use crate::time::Time;
 
@@ -48,7 +48,7 @@ impl Resource {
         }
     }
 
-    /// Reports the failed Updates that no handler may be told of again, by their stand-ins.
+    /// Reports the failed operations that no handler may be told of again, by their stand-ins.
     pub(super) fn report_suspects(&mut self, now: Time) {
         let may_be_left = |physical: &Physical| {
             let may_be_told = physical.unfinished.lists_a_suspect()
@@ -60,11 +60,21 @@ impl Resource {
             |key| self.operations.iter().any(|op| op.target == key && op.phase != Phase::Concluded);
         let left = self.physicals.all().filter(|(key, it)| may_be_left(it) && !is_worked_on(*key));
         for key in left.map(|(key, _)| key).collect::<Vec<_>>() {
-            for update in self.physicals[key].unfinished.take_suspects() {
-                let original = Some(self.physicals[key].best_id().clone());
-                self.raise_alarm(&update, PhysicalId::stand_in(&update), original, now);
+            for suspect in self.physicals[key].unfinished.take_suspects() {
+                let original = Some(self.original_id(key));
+                self.raise_alarm(&suspect, PhysicalId::stand_in(&suspect), original, now);
             }
         }
+    }
+
+    /// A stand-in that was never named has only the ID of what it was to replace.
+    fn original_id(&self, key: PhysicalKey) -> PhysicalId {
+        let physical = &self.physicals[key];
+        let replaced = match physical.origin {
+            Origin::Replacing(original) if physical.id.is_none() => self.physicals.get(original),
+            _ => None,
+        };
+        replaced.unwrap_or(physical).best_id().clone()
     }
 
     fn raise_alarm(

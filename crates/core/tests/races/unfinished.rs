@@ -7,6 +7,8 @@ use serde_json::{Value, json};
 
 use crate::story::*;
 
+const MACHINE: &str = "arn:aws:states:eu-west-1:111122223333:stateMachine:provision";
+
 fn in_use() -> Story {
     let mut story = created(&polled("small"));
     story.returns(json!({"IsComplete": true}));
@@ -229,19 +231,110 @@ fn nor_is_it_if_the_retry_that_named_the_replacement_failed_but_then_a_person_is
     assert_eq!(story.originals, ["A"]);
 }
 
+/// Returns the ID that CloudFormation holds, and the Create's operation ID.
+fn fail_create(story: &mut Story, result: Option<Value>) -> (String, Value) {
+    story.create(&polled("small"));
+    let (create, _) = story.resource.views(story.now).last().unwrap();
+    match result {
+        Some(result) => drop(fail_with(story, result)),
+        None => story.raises("Sandbox.Timedout"),
+    }
+    (story.last("PhysicalResourceId").to_owned(), json!(create.operation_id))
+}
+
 #[test]
-fn the_cleanup_of_an_original_that_was_never_named_is_told_of_its_create() {
+fn a_create_that_its_retry_may_have_named_is_reported_and_not_deleted() {
+    let named = json!({"PhysicalResourceId": "A"});
+    for (result, is_deleted) in [(None, false), (Some(job("make")), false), (Some(named), true)] {
+        let mut story = Story::new();
+        let (id, create) = fail_create(&mut story, result);
+        story.update(&id, &polled("small"), &plain("large"));
+        story.names("B");
+
+        story.delete(&id, &plain("small"));
+
+        assert_eq!(story.returns(json!({})).is_some(), is_deleted);
+        assert_eq!(story.last("Status"), "SUCCESS");
+        assert_eq!(story.left_behind, if is_deleted { vec![] } else { vec![stand_in(&create)] });
+    }
+}
+
+#[test]
+fn a_default_id_that_an_update_has_kept_is_cleaned_up_like_any_other() {
     let mut story = Story::new();
-    story.create(&plain("small"));
-    story.raises("Sandbox.Timedout");
-    let id = story.last("PhysicalResourceId").to_owned();
-    story.update(&id, &plain("small"), &plain("large"));
+    let (id, _) = fail_create(&mut story, None);
+    story.update(&id, &polled("small"), &plain("large"));
+    story.returns(json!({}));
+    story.update(&id, &plain("large"), &plain("huge"));
     story.names("B");
 
-    story.delete(&id, &plain("small"));
+    story.delete(&id, &plain("large"));
+
+    assert_eq!(story.returns(json!({})).unwrap()["PhysicalResourceId"], "request-1");
+    assert!(story.left_behind.is_empty());
+}
+
+#[test]
+fn nor_is_the_cleanup_told_of_an_update_that_raised() {
+    let mut story = in_use();
+    story.update("A", &polled("small"), &polled("large"));
+    story.raises("Oops");
+    fail_update(&mut story, json!({"PhysicalResourceId": "B"}));
+
+    assert_eq!(previous_of_a_delete(&mut story), Value::Null);
+}
+
+/// Its Update is answered with a stand-in, which is returned with the new properties.
+fn promise_a_replacement(story: &mut Story) -> (String, Value) {
+    let mut properties = polled("huge");
+    properties["Longhaul"]["ReplaceOn"] = json!(["Size"]);
+    properties["Longhaul"]["WaitHandle"] = "http://127.0.0.1/handle".into();
+    properties["Longhaul"]["Timeouts"]["Update"] = "2h".into();
+    story.update("A", &polled("small"), &properties);
+    story.returns(job("replace"));
+    story.wait_minutes(56);
+    (story.last("PhysicalResourceId").to_owned(), properties)
+}
+
+#[test]
+fn nor_is_a_cleanup_told_that_comes_before_the_replacement_is_named() {
+    let mut story = in_use();
+    fail_update(&mut story, job("replace"));
+    promise_a_replacement(&mut story);
+
+    story.delete("A", &polled("small"));
+    story.returns(json!({"IsComplete": false, "Longhaul": {"RetryAfter": "5m"}}));
 
     let delete = story.returns(json!({})).unwrap();
-    assert_eq!(delete["Longhaul"]["Previous"]["RequestType"], "Create");
+    assert_eq!(delete["RequestType"], "Delete");
+    assert_eq!(delete["Longhaul"]["Previous"], Value::Null);
+}
+
+#[test]
+fn an_unnamed_replacement_is_reported_when_its_stand_in_gets_no_delete() {
+    let mut story = in_use();
+    let (promised, properties) = promise_a_replacement(&mut story);
+    story.raises("Oops");
+    story.update(&promised, &properties, &polled("small"));
+    assert!(story.left_behind.is_empty());
+
+    story.update("A", &polled("small"), &polled("large"));
+
+    assert_eq!(story.left_behind, [promised]);
+    assert_eq!(story.originals, ["A"]);
+}
+
+#[test]
+fn a_success_that_goes_back_to_the_original_ends_its_list_too() {
+    let mut story = in_use();
+    story.update("A", &polled("small"), &polled("large"));
+    succeed(&mut story, json!({"PhysicalResourceId": "B"}));
+    story.update("B", &polled("large"), &polled("small"));
+    fail_with(&mut story, json!({"PhysicalResourceId": "A"}));
+    story.update("B", &polled("large"), &polled("small"));
+    succeed(&mut story, json!({"PhysicalResourceId": "A"}));
+
+    assert_eq!(previous_of_a_delete(&mut story), Value::Null);
 }
 
 #[test]
@@ -261,31 +354,34 @@ fn an_update_that_no_longer_fits_the_list_is_reported_when_the_rest_are_dealt_wi
 }
 
 #[test]
-fn a_success_given_by_hand_ends_the_list_only_if_a_handler_has_taken_it() {
-    for first_call_returns in [false, true] {
+fn a_success_given_by_hand_ends_the_list_only_if_a_function_has_returned() {
+    let returned = Reply::Returned(Secret::new(b"{}".to_vec()));
+    let by_machine = sized("huge", json!({"StateMachine": MACHINE}));
+    for (properties, reply, is_told) in [
+        (polled("huge"), None, true),
+        (polled("huge"), Some(returned), false),
+        (by_machine, Some(Reply::Pending), true),
+    ] {
         let mut story = in_use();
         let update = fail_update(&mut story, job("replace"));
-        roll_back(&mut story);
-        if first_call_returns {
-            story.returns(json!({}));
-        }
-        let (rollback, _) = story.resource.views(story.now).last().unwrap();
+        story.update("A", &polled("small"), &properties);
+        reply.and_then(|reply| story.reply(reply));
+        let (retry, _) = story.resource.views(story.now).last().unwrap();
         let verdict = Verdict::Succeeded {
             physical_resource_id: None,
             data: Secret::default(),
             no_echo: false,
         };
-        story.resource.decide(&rollback.operation_id, &verdict, story.now).unwrap();
+        story.resource.decide(&retry.operation_id, &verdict, story.now).unwrap();
 
         let told = previous_of_a_delete(&mut story)["OperationId"].clone();
 
-        assert_eq!(told, if first_call_returns { Value::Null } else { update });
+        assert_eq!(told, if is_told { update } else { Value::Null });
     }
 }
 
 #[test]
 fn previous_is_cut_until_a_state_machine_can_take_its_input() {
-    let machine = "arn:aws:states:eu-west-1:111122223333:stateMachine:provision";
     // Each failure keeps about 7 KiB of State, and the last has a large Result too.
     for (own_kib, has_result, has_state) in
         [(0, true, true), (150, false, true), (250, false, false)]
@@ -296,7 +392,7 @@ fn previous_is_cut_until_a_state_machine_can_take_its_input() {
         roll_back(&mut story);
         fail_with(&mut story, json!({"Log": "x".repeat(200_000), "Longhaul": state}));
 
-        story.delete("A", &sized(&"x".repeat(own_kib * 1024), json!({"StateMachine": machine})));
+        story.delete("A", &sized(&"x".repeat(own_kib * 1024), json!({"StateMachine": MACHINE})));
 
         let input = story.reply(Reply::Pending).unwrap();
         let previous = &input["Longhaul"]["Previous"];

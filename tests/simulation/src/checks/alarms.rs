@@ -15,11 +15,12 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
         let held_back_from = *at - minutes(20);
         let raised_at = if evidence.faults(held_back_from..*at) > 0 { held_back_from } else { *at };
         let has_dealt_with_it = |next: &Job| {
-            next.failures_told().any(|failure| failure["OperationId"] == job.operation_id)
+            next.was_told_of(job)
                 && next.ends_at <= raised_at
                 && evidence.has_succeeded(next)
+                && (job.kind == Kind::Update || next.made.is_none())
         };
-        if job.kind != Kind::Update
+        if (job.kind != Kind::Update && !evidence.was_replaced_unnamed(job))
             || evidence.has_succeeded(job)
             || jobs.iter().any(has_dealt_with_it)
         {

@@ -9,14 +9,16 @@ use super::Evidence;
 use super::resources::PUT_IN_FLIGHT;
 use crate::aws::Put;
 use crate::cloudformation::Request;
-use crate::service::{Fate, Thing};
+use crate::service::{Fate, Job, Thing};
 
 /// How long a fault may hold up an answer, until the sweep sends it.
 const PUT_HELD_UP: Duration = Duration::from_secs(5 * 60);
 
 pub(super) fn may_be_left(evidence: &Evidence, thing: &Thing) -> bool {
     let Some(maker) = thing.maker else { return true };
+    let job = &evidence.ledger.jobs[maker];
     was_refused_deletion(evidence, thing)
+        || (evidence.was_replaced_unnamed(job) && evidence.was_reported(job))
         || was_given_up_in_cleanup(evidence, thing)
         || evidence.origins[maker].is_some_and(|index| {
             crossed_the_cancel(evidence, index)
@@ -93,8 +95,7 @@ fn was_never_looked_for(evidence: &Evidence, index: usize, maker: usize) -> bool
                 && next.kind != Kind::Create
                 && next.plan.fate != Fate::IsRefused
         })
-        && (evidence.cloud.left_behind.borrow().contains(&job.stand_in())
-            || is_owed(evidence, index))
+        && (evidence.was_reported(job) || is_owed(evidence, index))
 }
 
 /// Whether the stack has stayed failed since this request, and has not parted with its resource.
@@ -116,6 +117,21 @@ fn is_owed(evidence: &Evidence, index: usize) -> bool {
 }
 
 impl Evidence<'_> {
+    fn was_reported(&self, job: &Job) -> bool {
+        self.cloud.left_behind.borrow().contains(&job.stand_in())
+    }
+
+    /// Whether a Create failed with its default ID, and an Update that was told so made another.
+    pub(super) fn was_replaced_unnamed(&self, create: &Job) -> bool {
+        let replaced_it = |next: &Job| {
+            next.kind == Kind::Update
+                && next.made.is_some()
+                && next.event["PhysicalResourceId"] == create.event["RequestId"]
+                && next.was_told_of(create)
+        };
+        create.kind == Kind::Create && self.ledger.jobs.iter().any(replaced_it)
+    }
+
     /// The ID that CloudFormation knows a database by: the answer's, or one that it invented.
     fn alias_of(&self, thing: &Thing) -> Option<&Value> {
         let index = self.origins[thing.maker?]?;

@@ -74,9 +74,13 @@ impl Job {
     }
 
     /// `Previous` and its `Earlier`.
-    pub(crate) fn failures_told(&self) -> impl Iterator<Item = &Value> {
+    fn failures_told(&self) -> impl Iterator<Item = &Value> {
         let previous = &self.event["Longhaul"]["Previous"];
         previous["Earlier"].as_array().into_iter().flatten().chain([previous])
+    }
+
+    pub(crate) fn was_told_of(&self, failed: &Self) -> bool {
+        self.failures_told().any(|failure| failure["OperationId"] == failed.operation_id)
     }
 
     pub(crate) fn deadline(&self) -> Time {
