@@ -90,6 +90,41 @@ fn an_unnamed_replacement_that_no_handler_will_look_for_is_reported() {
 }
 
 #[test]
+fn the_database_that_a_retry_picks_up_from_a_failed_create_outlives_the_cleanup() {
+    let (world, stack) = scene();
+    let database = Database::by_state_machine().timeouts("3h");
+    let failing = database.clone().takes(Create, hours(2)).fated(Create, Fate::FailsAtTheEnd);
+    stack.deploy_without_rollback(Template::of(failing).waiting_for("Db", "1")).is(CreateFailed);
+    world.handler(MACHINE, async |call| match call.event["RequestType"].as_str() {
+        Some("Update") => Outcome::Return(json!({"PhysicalResourceId": "db-1"})),
+        _ => call.whole_job().await,
+    });
+
+    stack.deploy(Template::of(database).waiting_for("Db", "2")).is(CreateComplete);
+
+    // The scripted Update is not in the ledger that the checks read.
+    world.settle();
+    assert_eq!(world.requests().last().unwrap().kind, Delete);
+    assert_eq!(stack.physical_id("Db"), "db-1");
+    assert_eq!(world.databases().len(), 1);
+    assert_eq!(world.left_behind(), [format!("longhaul-{}", world.jobs()[0].operation_id)]);
+}
+
+#[test]
+fn a_failed_create_that_its_retry_replaces_is_reported() {
+    let (world, stack) = scene();
+    let database = Database::by_state_machine().timeouts("3h");
+    let failing = database.clone().takes(Create, hours(2)).fated(Create, Fate::FailsAtTheEnd);
+    stack.deploy_without_rollback(Template::of(failing).waiting_for("Db", "1")).is(CreateFailed);
+
+    stack.deploy(Template::of(database.named("other")).waiting_for("Db", "2")).is(CreateComplete);
+
+    world.check();
+    assert_eq!(world.jobs().iter().map(|job| job.kind).collect::<Vec<_>>(), [Create, Update]);
+    assert_eq!(world.left_behind(), [format!("longhaul-{}", world.jobs()[0].operation_id)]);
+}
+
+#[test]
 fn a_create_that_raises_fails_with_its_message_and_its_delete_makes_no_call() {
     let (world, stack) = scene();
 
