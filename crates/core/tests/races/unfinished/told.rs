@@ -1,54 +1,6 @@
-//! Work that failed is told to handlers until one succeeds, or else to a person.
+//! What handlers get as `Previous`.
 
-use longhaul_core::Secret;
-use longhaul_core::control::Verdict;
-use longhaul_core::handler::{CallId, Reply};
-use serde_json::{Value, json};
-
-use crate::story::*;
-
-const MACHINE: &str = "arn:aws:states:eu-west-1:111122223333:stateMachine:provision";
-
-fn in_use() -> Story {
-    let mut story = created(&polled("small"));
-    story.returns(json!({"IsComplete": true}));
-    story
-}
-
-/// Starts a job in the call that is due, and fails its poll. Returns the operation's ID.
-fn fail_with(story: &mut Story, result: Value) -> Value {
-    let event = story.returns(result).unwrap();
-    story.raises("Oops");
-    event["Longhaul"]["OperationId"].clone()
-}
-
-fn fail_update(story: &mut Story, result: Value) -> Value {
-    story.update("A", &polled("small"), &polled("large"));
-    fail_with(story, result)
-}
-
-fn roll_back(story: &mut Story) {
-    story.update("A", &polled("large"), &polled("small"));
-}
-
-fn job(name: &str) -> Value {
-    json!({"Longhaul": {"State": {"Job": name}}})
-}
-
-fn succeed(story: &mut Story, result: Value) {
-    story.returns(result).unwrap();
-    story.returns(json!({"IsComplete": true})).unwrap();
-}
-
-fn previous_of_a_delete(story: &mut Story) -> Value {
-    story.delete("A", &polled("small"));
-    story.wait_minutes(16);
-    story.returns(json!({})).unwrap()["Longhaul"]["Previous"].clone()
-}
-
-fn stand_in(operation: &Value) -> String {
-    format!("longhaul-{}", operation.as_str().unwrap())
-}
+use super::*;
 
 #[test]
 fn an_update_outlives_a_rollback_whose_call_may_not_have_been_made() {
@@ -132,78 +84,6 @@ fn a_large_result_or_state_is_told_whole_only_for_the_last_failure() {
 }
 
 #[test]
-fn a_failed_update_is_reported_once_when_the_stack_moves_on_without_a_call() {
-    let mut story = in_use();
-    let update = fail_update(&mut story, job("replace"));
-    story.wait_minutes(600);
-    assert!(story.left_behind.is_empty());
-
-    story.create(&plain("new"));
-    story.names("C");
-
-    assert_eq!(story.left_behind, [stand_in(&update)]);
-}
-
-#[test]
-fn a_failed_update_is_reported_when_adopt_keeps_the_delete_from_its_handler() {
-    let adopted = |size| sized(size, json!({"OnEvent": "on-event", "Adopt": {"Id": "A"}}));
-    let mut story = Story::new();
-    story.create(&adopted("small"));
-    story.update("A", &adopted("small"), &adopted("large"));
-    let timed_out = json!({"errorType": "Sandbox.Timedout"}).to_string();
-    let update = story.reply(Reply::Raised(Secret::new(timed_out.into()))).unwrap();
-
-    story.delete("A", &adopted("small"));
-
-    assert_eq!(story.last("Status"), "SUCCESS");
-    assert_eq!(story.left_behind, [stand_in(&update["Longhaul"]["OperationId"])]);
-}
-
-#[test]
-fn an_update_that_outlasts_the_delete_behind_it_is_reported_unless_it_names_a_replacement() {
-    let classic = |size| sized(size, json!({"Callback": "classic", "Timeouts": {"Delete": "1m"}}));
-    let names = |id| json!({"Status": "SUCCESS", "PhysicalResourceId": id});
-    for calls_back in [false, true] {
-        let mut story = Story::new();
-        story.create(&classic("small"));
-        story.returns(Value::Null);
-        story.returns(names("A"));
-        story.update("A", &classic("small"), &classic("large"));
-        let update = story.returns(Value::Null).unwrap()["Longhaul"]["OperationId"].clone();
-        story.delete("A", &classic("small"));
-        story.wait_minutes(2);
-        assert_eq!(story.left_behind, ["A"]);
-
-        if calls_back {
-            story.returns(names("B"));
-            assert_eq!(story.returns(Value::Null).unwrap()["PhysicalResourceId"], "B");
-            assert_eq!(story.left_behind, ["A"]);
-        } else {
-            story.wait_minutes(20);
-            story.reply(Reply::Pending);
-            assert_eq!(story.left_behind, ["A".to_owned(), stand_in(&update)]);
-        }
-    }
-}
-
-#[test]
-fn an_update_that_raised_at_once_or_was_followed_by_a_success_is_not_reported() {
-    let mut raised = in_use();
-    raised.update("A", &polled("small"), &polled("large"));
-    raised.raises("Oops");
-
-    let mut replaced = in_use();
-    fail_update(&mut replaced, job("resize"));
-    replaced.update("A", &polled("small"), &plain("huge"));
-    replaced.names("B");
-
-    for mut story in [raised, replaced] {
-        story.create(&plain("new"));
-        assert!(story.left_behind.is_empty(), "{:?}", story.left_behind);
-    }
-}
-
-#[test]
 fn the_cleanup_of_an_original_is_not_told_of_the_update_that_its_replacement_may_come_from() {
     for retried_to in ["large", "small"] {
         let mut story = in_use();
@@ -215,47 +95,6 @@ fn the_cleanup_of_an_original_is_not_told_of_the_update_that_its_replacement_may
         assert_eq!(previous_of_a_delete(&mut story), Value::Null);
         story.returns(json!({"IsComplete": true}));
         assert!(story.left_behind.is_empty(), "{:?}", story.left_behind);
-    }
-}
-
-#[test]
-fn nor_is_it_if_the_retry_that_named_the_replacement_failed_but_then_a_person_is() {
-    let mut story = in_use();
-    let first = fail_update(&mut story, job("replace"));
-    fail_update(&mut story, json!({"PhysicalResourceId": "B"}));
-
-    assert_eq!(previous_of_a_delete(&mut story), Value::Null);
-    story.returns(json!({"IsComplete": true}));
-
-    assert_eq!(story.left_behind, [stand_in(&first)]);
-    assert_eq!(story.originals, ["A"]);
-}
-
-/// Returns the ID that CloudFormation holds, and the Create's operation ID.
-fn fail_create(story: &mut Story, result: Option<Value>) -> (String, Value) {
-    story.create(&polled("small"));
-    let (create, _) = story.resource.views(story.now).last().unwrap();
-    match result {
-        Some(result) => drop(fail_with(story, result)),
-        None => story.raises("Sandbox.Timedout"),
-    }
-    (story.last("PhysicalResourceId").to_owned(), json!(create.operation_id))
-}
-
-#[test]
-fn a_create_that_its_retry_may_have_named_is_reported_and_not_deleted() {
-    let named = json!({"PhysicalResourceId": "A"});
-    for (result, is_deleted) in [(None, false), (Some(job("make")), false), (Some(named), true)] {
-        let mut story = Story::new();
-        let (id, create) = fail_create(&mut story, result);
-        story.update(&id, &polled("small"), &plain("large"));
-        story.names("B");
-
-        story.delete(&id, &plain("small"));
-
-        assert_eq!(story.returns(json!({})).is_some(), is_deleted);
-        assert_eq!(story.last("Status"), "SUCCESS");
-        assert_eq!(story.left_behind, if is_deleted { vec![] } else { vec![stand_in(&create)] });
     }
 }
 
@@ -275,7 +114,7 @@ fn a_default_id_that_an_update_has_kept_is_cleaned_up_like_any_other() {
 }
 
 #[test]
-fn nor_is_the_cleanup_told_of_an_update_that_raised() {
+fn the_cleanup_of_an_original_is_not_told_of_an_update_that_raised() {
     let mut story = in_use();
     story.update("A", &polled("small"), &polled("large"));
     story.raises("Oops");
@@ -284,20 +123,8 @@ fn nor_is_the_cleanup_told_of_an_update_that_raised() {
     assert_eq!(previous_of_a_delete(&mut story), Value::Null);
 }
 
-/// Its Update is answered with a stand-in, which is returned with the new properties.
-fn promise_a_replacement(story: &mut Story) -> (String, Value) {
-    let mut properties = polled("huge");
-    properties["Longhaul"]["ReplaceOn"] = json!(["Size"]);
-    properties["Longhaul"]["WaitHandle"] = "http://127.0.0.1/handle".into();
-    properties["Longhaul"]["Timeouts"]["Update"] = "2h".into();
-    story.update("A", &polled("small"), &properties);
-    story.returns(job("replace"));
-    story.wait_minutes(56);
-    (story.last("PhysicalResourceId").to_owned(), properties)
-}
-
 #[test]
-fn nor_is_a_cleanup_told_that_comes_before_the_replacement_is_named() {
+fn a_cleanup_that_comes_before_the_replacement_is_named_is_not_told_of_earlier_updates() {
     let mut story = in_use();
     fail_update(&mut story, job("replace"));
     promise_a_replacement(&mut story);
@@ -311,20 +138,6 @@ fn nor_is_a_cleanup_told_that_comes_before_the_replacement_is_named() {
 }
 
 #[test]
-fn an_unnamed_replacement_is_reported_when_its_stand_in_gets_no_delete() {
-    let mut story = in_use();
-    let (promised, properties) = promise_a_replacement(&mut story);
-    story.raises("Oops");
-    story.update(&promised, &properties, &polled("small"));
-    assert!(story.left_behind.is_empty());
-
-    story.update("A", &polled("small"), &polled("large"));
-
-    assert_eq!(story.left_behind, [promised]);
-    assert_eq!(story.originals, ["A"]);
-}
-
-#[test]
 fn a_success_that_goes_back_to_the_original_ends_its_list_too() {
     let mut story = in_use();
     story.update("A", &polled("small"), &polled("large"));
@@ -335,22 +148,6 @@ fn a_success_that_goes_back_to_the_original_ends_its_list_too() {
     succeed(&mut story, json!({"PhysicalResourceId": "A"}));
 
     assert_eq!(previous_of_a_delete(&mut story), Value::Null);
-}
-
-#[test]
-fn an_update_that_no_longer_fits_the_list_is_reported_when_the_rest_are_dealt_with() {
-    let mut story = in_use();
-    let mut updates = vec![fail_update(&mut story, job("0"))];
-    for _ in 1..10 {
-        roll_back(&mut story);
-        updates.push(fail_with(&mut story, job("undo")));
-    }
-    roll_back(&mut story);
-    assert!(story.left_behind.is_empty());
-
-    succeed(&mut story, json!({}));
-
-    assert_eq!(story.left_behind, [stand_in(&updates[8])]);
 }
 
 #[test]

@@ -1,0 +1,135 @@
+//! When the alarm is raised.
+
+use super::*;
+
+#[test]
+fn a_failed_update_is_reported_once_when_the_stack_moves_on_without_a_call() {
+    let mut story = in_use();
+    let update = fail_update(&mut story, job("replace"));
+    story.wait_minutes(600);
+    assert!(story.left_behind.is_empty());
+
+    story.create(&plain("new"));
+    story.names("C");
+
+    assert_eq!(story.left_behind, [stand_in(&update)]);
+}
+
+#[test]
+fn a_failed_update_is_reported_when_adopt_keeps_the_delete_from_its_handler() {
+    let adopted = |size| sized(size, json!({"OnEvent": "on-event", "Adopt": {"Id": "A"}}));
+    let mut story = Story::new();
+    story.create(&adopted("small"));
+    story.update("A", &adopted("small"), &adopted("large"));
+    let timed_out = json!({"errorType": "Sandbox.Timedout"}).to_string();
+    let update = story.reply(Reply::Raised(Secret::new(timed_out.into()))).unwrap();
+
+    story.delete("A", &adopted("small"));
+
+    assert_eq!(story.last("Status"), "SUCCESS");
+    assert_eq!(story.left_behind, [stand_in(&update["Longhaul"]["OperationId"])]);
+}
+
+#[test]
+fn an_update_that_outlasts_the_delete_behind_it_is_reported_unless_it_names_a_replacement() {
+    let classic = |size| sized(size, json!({"Callback": "classic", "Timeouts": {"Delete": "1m"}}));
+    let names = |id| json!({"Status": "SUCCESS", "PhysicalResourceId": id});
+    for calls_back in [false, true] {
+        let mut story = Story::new();
+        story.create(&classic("small"));
+        story.returns(Value::Null);
+        story.returns(names("A"));
+        story.update("A", &classic("small"), &classic("large"));
+        let update = story.returns(Value::Null).unwrap()["Longhaul"]["OperationId"].clone();
+        story.delete("A", &classic("small"));
+        story.wait_minutes(2);
+        assert_eq!(story.left_behind, ["A"]);
+
+        if calls_back {
+            story.returns(names("B"));
+            assert_eq!(story.returns(Value::Null).unwrap()["PhysicalResourceId"], "B");
+            assert_eq!(story.left_behind, ["A"]);
+        } else {
+            story.wait_minutes(20);
+            story.reply(Reply::Pending);
+            assert_eq!(story.left_behind, ["A".to_owned(), stand_in(&update)]);
+        }
+    }
+}
+
+#[test]
+fn an_update_that_raised_at_once_or_was_followed_by_a_success_is_not_reported() {
+    let mut raised = in_use();
+    raised.update("A", &polled("small"), &polled("large"));
+    raised.raises("Oops");
+
+    let mut replaced = in_use();
+    fail_update(&mut replaced, job("resize"));
+    replaced.update("A", &polled("small"), &plain("huge"));
+    replaced.names("B");
+
+    for mut story in [raised, replaced] {
+        story.create(&plain("new"));
+        assert!(story.left_behind.is_empty(), "{:?}", story.left_behind);
+    }
+}
+
+#[test]
+fn an_update_is_reported_in_place_of_being_told_if_its_retry_named_a_replacement_and_failed() {
+    let mut story = in_use();
+    let first = fail_update(&mut story, job("replace"));
+    fail_update(&mut story, json!({"PhysicalResourceId": "B"}));
+
+    assert_eq!(previous_of_a_delete(&mut story), Value::Null);
+    story.returns(json!({"IsComplete": true}));
+
+    assert_eq!(story.left_behind, [stand_in(&first)]);
+    assert_eq!(story.originals, ["A"]);
+}
+
+#[test]
+fn a_create_that_its_retry_may_have_named_is_reported_and_not_deleted() {
+    let named = json!({"PhysicalResourceId": "A"});
+    for (result, is_deleted) in [(None, false), (Some(job("make")), false), (Some(named), true)] {
+        let mut story = Story::new();
+        let (id, create) = fail_create(&mut story, result);
+        story.update(&id, &polled("small"), &plain("large"));
+        story.names("B");
+
+        story.delete(&id, &plain("small"));
+
+        assert_eq!(story.returns(json!({})).is_some(), is_deleted);
+        assert_eq!(story.last("Status"), "SUCCESS");
+        assert_eq!(story.left_behind, if is_deleted { vec![] } else { vec![stand_in(&create)] });
+    }
+}
+
+#[test]
+fn an_unnamed_replacement_is_reported_when_its_stand_in_gets_no_delete() {
+    let mut story = in_use();
+    let (promised, properties) = promise_a_replacement(&mut story);
+    story.raises("Oops");
+    story.update(&promised, &properties, &polled("small"));
+    assert!(story.left_behind.is_empty());
+
+    story.update("A", &polled("small"), &polled("large"));
+
+    assert_eq!(story.left_behind, [promised]);
+    assert_eq!(story.originals, ["A"]);
+}
+
+#[test]
+fn an_update_that_no_longer_fits_the_list_is_reported_when_the_rest_are_dealt_with() {
+    let mut story = in_use();
+    let mut updates = vec![fail_update(&mut story, job("0"))];
+    for _ in 1..10 {
+        roll_back(&mut story);
+        updates.push(fail_with(&mut story, job("undo")));
+    }
+    roll_back(&mut story);
+    assert!(story.left_behind.is_empty());
+
+    succeed(&mut story, json!({}));
+
+    assert_eq!(story.left_behind, [stand_in(&updates[8])]);
+}
