@@ -40,6 +40,8 @@ pub(crate) struct Physical {
     pub last_work: Option<LastWork>,
     pub attributes: Attributes,
     pub private: Secret<Option<Raw>>,
+    /// What `private` was before Updates that failed, and may have meant a replacement, set it.
+    pub private_before_failures: Secret<Option<Raw>>,
     pub unfinished: Unfinished,
     /// A Delete of it has ended, in whatever way, so no other request need come for it.
     pub had_a_delete: bool,
@@ -101,6 +103,7 @@ impl Physical {
             last_work: None,
             attributes: Attributes::default(),
             private: Secret::default(),
+            private_before_failures: Secret::default(),
             unfinished: Unfinished::default(),
             had_a_delete: false,
         }
@@ -137,6 +140,7 @@ impl Physical {
         self.existence = Existence::Gone;
         self.attributes = Attributes::default();
         self.private = Secret::default();
+        self.private_before_failures = Secret::default();
         self.unfinished.forget_failures();
     }
 }

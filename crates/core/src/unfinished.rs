@@ -38,7 +38,7 @@ enum Made {
     /// It has the ID that its handler gave, or the operation was a Delete.
     Known,
     Unnamed,
-    /// It was not named, and a later Update has a replacement, which may be the very same.
+    /// It was not named, and there is a newer resource, which may be the very same.
     PerhapsInUse,
 }
 
@@ -114,12 +114,14 @@ impl Unfinished {
         !self.suspects.is_empty()
     }
 
-    pub fn lists_a_suspect(&self) -> bool {
-        self.failures.iter().any(|failure| self.suspects.contains(&failure.operation))
+    /// Whether no handler has succeeded on the resource itself since its Create failed.
+    pub fn lists_a_create(&self) -> bool {
+        self.failures.iter().any(|failure| failure.kind == Kind::Create)
     }
 
-    pub fn take_suspects(&mut self) -> Vec<OperationId> {
-        std::mem::take(&mut self.suspects)
+    pub fn take_suspects_never_to_be_told(&mut self, may_get_a_call: bool) -> Vec<OperationId> {
+        let is_listed = |id: &OperationId| self.failures.iter().any(|it| it.operation == *id);
+        self.suspects.extract_if(.., |suspect| !may_get_a_call || !is_listed(suspect)).collect()
     }
 }
 

@@ -31,7 +31,7 @@ pub(crate) fn event(operation: &Operation, physicals: &Physicals) -> Secret<Stri
     let url = operation.plan.callback.as_ref().map_or(NO_RESPONSE_URL.into(), CallbackAddress::url);
     event.insert("ResponseURL", &url);
     let mut with_previous_cut_to = |max_value_bytes| {
-        let notes = notes(operation, &physicals[operation.target], is_poll, max_value_bytes);
+        let notes = notes(operation, physicals, is_poll, max_value_bytes);
         event.insert(PROPERTY, &notes);
         event.to_json()
     };
@@ -53,18 +53,20 @@ fn named<'a>(operation: &Operation, physicals: &'a Physicals) -> &'a Physical {
 
 fn notes(
     operation: &Operation,
-    target: &Physical,
+    physicals: &Physicals,
     is_poll: bool,
     max_value_bytes: usize,
 ) -> RawObject {
-    let work = &operation.work;
+    let (work, target) = (&operation.work, &physicals[operation.target]);
+    let newest_first = [&work.private, &physicals[operation.subject()].private, &target.private];
+    let private = newest_first.into_iter().find_map(|private| private.0.as_ref());
     let mut notes = RawObject::default()
         .with("OperationId", &operation.id)
         .with("Deadline", &operation.deadline().to_string())
         .with("Poll", &if is_poll { work.polls + 1 } else { 0 })
         .with("IsRollback", &(operation.cause == Cause::Rollback))
         .with("State", &or_empty(work.state.0.as_ref()))
-        .with("Private", &or_empty(work.private.0.as_ref().or(target.private.0.as_ref())));
+        .with("Private", &or_empty(private));
     if let Some(previous) = target.unfinished.previous(operation.kind, max_value_bytes) {
         notes.insert("Previous", &previous);
     }

@@ -66,6 +66,9 @@ impl Resource {
 
     /// Decides whether an operation needs a handler, now that all before it have concluded.
     fn begin(&mut self, op: &mut Operation, now: Time) {
+        if op.kind == Kind::Delete {
+            self.part_before_deleting(op.target);
+        }
         if let Some(why) = self.needs_no_call(op) {
             op.note(now, &format!("No handler is called: {why}"));
             op.work.attributes = self.physicals[op.target].attributes.clone();
@@ -110,7 +113,7 @@ impl Resource {
                 Some("Adopt names this resource")
             }
             (Kind::Delete, _) if physical.unfinished.may_live_on() => {
-                Some("its Create never named it, and it may be the one that a later Update named")
+                Some("its Create never named it, and it may be the one that its retry made")
             }
             (Kind::Update, Cause::Rollback) if is_untouched => {
                 Some("the Update left this resource as it was")

@@ -46,11 +46,6 @@ impl Resource {
         self.supersede(request, now, |op| {
             op.subject() == target || (op.target == target && !op.promised)
         });
-        // That one may not have its name yet.
-        let replaces_it = |op: &Operation| op.target == target && op.successor.is_some();
-        if self.operations.iter().any(|op| replaces_it(op) && op.is_running()) {
-            self.physicals[target].unfinished.note_replacement();
-        }
         let operation = Operation::new(request, target, context, now);
         self.admit(operation, now);
     }

@@ -6,7 +6,8 @@ use crate::answer::MAX_RESPONSE_BYTES;
 use crate::chore::Task;
 use crate::ids::PhysicalId;
 use crate::operation::{Cause, Claim, IfEmpty, Operation, Outcome, Phase};
-use crate::physical::{Existence, LastWork};
+use crate::physical::{Existence, LastWork, Physical};
+use crate::raw::Raw;
 use crate::request::Kind;
 use crate::text;
 use crate::time::{Time, hours, minutes};
@@ -128,7 +129,6 @@ impl Resource {
     }
 
     fn record_work(&mut self, op: &Operation, succeeded: bool) {
-        let inherited = self.physicals[op.target].private.0.clone();
         let physical = &mut self.physicals[op.subject()];
         // Rule 6: only a first call that raised, once, is known to have made nothing.
         if physical.existence == Existence::Nothing && !op.work.raised_at_once {
@@ -142,12 +142,15 @@ impl Resource {
             physical.is_guessed = true;
         }
         physical.last_work = Some(LastWork { work: op.change.work.clone(), succeeded });
-        physical.private.0 = op.work.private.0.clone().or(physical.private.0.take()).or(inherited);
+        record_private(physical, op, succeeded);
         if succeeded {
             physical.attributes = op.work.attributes.clone();
         } else {
             let is_unnamed = match op.kind {
-                Kind::Create => physical.id == Some(default_id(op)),
+                Kind::Create => {
+                    physical.id == Some(default_id(op))
+                        && op.work.result.0.string("PhysicalResourceId").is_none()
+                }
                 Kind::Update => op.successor.is_none() || physical.id.is_none(),
                 Kind::Delete => false,
             };
@@ -168,6 +171,19 @@ impl Resource {
         let view = Box::new(self.view_of(op, now));
         self.outbox.add(&op.id, Task::Announce { milestone, view }, now + minutes(10), now);
     }
+}
+
+fn record_private(subject: &mut Physical, op: &Operation, succeeded: bool) {
+    let set = op.work.private.0.clone();
+    if succeeded {
+        subject.private_before_failures.0 = None;
+    } else if op.kind == Kind::Update && op.successor.is_none() && set.is_some() {
+        let before = subject.private.0.clone().unwrap_or_else(Raw::empty_object);
+        subject.private_before_failures.0.get_or_insert(before);
+    }
+    // In the Delete of a replacement that has no ID, the original's would point at the original.
+    let kept = subject.private.0.take().filter(|_| subject.id.is_some());
+    subject.private.0 = set.or(kept);
 }
 
 /// The CDK Provider's ID for a Create whose handler names none.

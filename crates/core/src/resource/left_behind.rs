@@ -4,7 +4,7 @@ use super::Resource;
 use crate::chore::Task;
 use crate::ids::{OperationId, PhysicalId};
 use crate::operation::{Operation, Outcome, Phase};
-use crate::physical::{Existence, Origin, Physical, PhysicalKey, Standing};
+use crate::physical::{Existence, Origin, PhysicalKey, Standing};
 use crate::request::{Kind, Request};
 use crate::time::Time;
 
@@ -42,7 +42,8 @@ impl Resource {
     pub(super) fn report_left_behind(&mut self, key: PhysicalKey, request: &Request, now: Time) {
         let physical = &mut self.physicals[key];
         physical.standing = Standing::Released;
-        if physical.existence == Existence::Exists {
+        let is_reported_as_suspect = physical.id.is_none() && physical.unfinished.has_suspects();
+        if physical.existence == Existence::Exists && !is_reported_as_suspect {
             let id = physical.best_id().clone();
             self.raise_alarm(&request.id, id, None, now);
         }
@@ -50,17 +51,13 @@ impl Resource {
 
     /// Reports the failed operations that no handler may be told of again, by their stand-ins.
     pub(super) fn report_suspects(&mut self, now: Time) {
-        let may_be_left = |physical: &Physical| {
-            let may_be_told = physical.unfinished.lists_a_suspect()
-                && !physical.had_a_delete
-                && physical.standing != Standing::Released;
-            physical.unfinished.has_suspects() && !may_be_told
-        };
         let is_worked_on =
             |key| self.operations.iter().any(|op| op.target == key && op.phase != Phase::Concluded);
-        let left = self.physicals.all().filter(|(key, it)| may_be_left(it) && !is_worked_on(*key));
-        for key in left.map(|(key, _)| key).collect::<Vec<_>>() {
-            for suspect in self.physicals[key].unfinished.take_suspects() {
+        let at_rest = self.physicals.all().map(|(key, _)| key).filter(|key| !is_worked_on(*key));
+        for key in at_rest.collect::<Vec<_>>() {
+            let physical = &mut self.physicals[key];
+            let may_get_a_call = !physical.had_a_delete && physical.standing != Standing::Released;
+            for suspect in physical.unfinished.take_suspects_never_to_be_told(may_get_a_call) {
                 let original = Some(self.original_id(key));
                 self.raise_alarm(&suspect, PhysicalId::stand_in(&suspect), original, now);
             }

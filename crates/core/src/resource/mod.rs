@@ -14,6 +14,7 @@ mod memory;
 mod naming;
 mod operate;
 mod outbox;
+mod parting;
 mod passive;
 mod receive;
 mod replies;

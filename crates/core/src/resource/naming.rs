@@ -52,7 +52,6 @@ impl Resource {
                 self.physicals[op.subject()].best_id(),
             ));
         }
-        self.physicals[op.target].unfinished.note_replacement();
         // A resource that CloudFormation knows keeps its alias, or a cleanup would delete it.
         let known = self.physicals.really(id).filter(|key| Some(*key) != own && !told);
         match known.filter(|key| self.physicals[*key].standing != Standing::Released) {
@@ -66,6 +65,7 @@ impl Resource {
                 self.identify(key, id, now);
             }
         }
+        self.part(op.target, op.subject());
         Ok(())
     }
 

@@ -178,6 +178,9 @@ impl Resource {
         operation.target = self.replaced_original(request, old, came_for).unwrap_or(came_for);
         let target = operation.target;
         self.physicals[target].declared = operation.change.to.clone();
+        if target != came_for && self.physicals[came_for].id.is_none() {
+            self.physicals[came_for].standing = Standing::Doubtful;
+        }
 
         if self.is_already_on_its_way(&operation) {
             operation.work.attributes = self.attributes_so_far(target);

@@ -1,5 +1,6 @@
 //! Work that failed is told to handlers until one succeeds, or else to a person.
 
+mod private;
 mod reported;
 mod told;
 

@@ -89,47 +89,102 @@ fn an_update_is_reported_in_place_of_being_told_if_its_retry_named_a_replacement
 
 #[test]
 fn a_create_that_its_retry_may_have_named_is_reported_and_not_deleted() {
-    let named = json!({"PhysicalResourceId": "A"});
-    for (result, is_deleted) in [(None, false), (Some(job("make")), false), (Some(named), true)] {
+    let named = |id| Some(json!({"PhysicalResourceId": id}));
+    for (result, is_deleted) in
+        [(None, false), (Some(job("make")), false), (named("A"), true), (named("request-1"), true)]
+    {
+        for is_retried_as_update in [true, false] {
+            let mut story = Story::new();
+            let (id, create) = fail_create(&mut story, result.clone());
+            if is_retried_as_update {
+                story.update(&id, &polled("small"), &plain("large"));
+            } else {
+                story.create(&plain("small"));
+            }
+            story.names("B");
+
+            story.delete(&id, &plain("small"));
+
+            assert_eq!(story.returns(json!({})).is_some(), is_deleted);
+            assert_eq!(story.last("Status"), "SUCCESS");
+            let reported = if is_deleted { vec![] } else { vec![stand_in(&create)] };
+            assert_eq!(story.left_behind, reported);
+        }
+    }
+}
+
+#[test]
+fn an_unnamed_create_is_not_deleted_while_a_second_create_is_at_work() {
+    let mut story = Story::new();
+    let (id, create) = fail_create(&mut story, None);
+    let by_machine = json!({"StateMachine": MACHINE, "WaitHandle": "http://127.0.0.1/handle"});
+    story.create(&sized("small", by_machine));
+    story.reply(Reply::Pending);
+
+    story.delete(&id, &plain("small"));
+
+    assert_eq!(story.last("PhysicalResourceId"), id);
+    assert_eq!(story.last("Status"), "SUCCESS");
+    assert_eq!(story.left_behind, [stand_in(&create)]);
+}
+
+#[test]
+fn an_unnamed_create_is_deleted_if_the_second_create_failed_too_or_is_gone() {
+    for has_failed in [true, false] {
         let mut story = Story::new();
-        let (id, create) = fail_create(&mut story, result);
-        story.update(&id, &polled("small"), &plain("large"));
-        story.names("B");
+        let (id, _) = fail_create(&mut story, None);
+        if has_failed {
+            fail_create(&mut story, None);
+        } else {
+            story.create(&plain("small"));
+            story.names("B");
+            story.delete("B", &plain("small"));
+            story.returns(json!({}));
+        }
 
         story.delete(&id, &plain("small"));
 
-        assert_eq!(story.returns(json!({})).is_some(), is_deleted);
-        assert_eq!(story.last("Status"), "SUCCESS");
-        assert_eq!(story.left_behind, if is_deleted { vec![] } else { vec![stand_in(&create)] });
+        assert_eq!(story.returns(json!({})).unwrap()["PhysicalResourceId"], "request-1");
+        assert!(story.left_behind.is_empty());
     }
 }
 
 #[test]
-fn an_unnamed_replacement_is_reported_when_its_stand_in_gets_no_delete() {
-    let mut story = in_use();
-    let (promised, properties) = promise_a_replacement(&mut story);
-    story.raises("Oops");
-    story.update(&promised, &properties, &polled("small"));
-    assert!(story.left_behind.is_empty());
+fn an_unnamed_replacement_is_reported_once_when_its_stand_in_gets_no_delete() {
+    for (comes_for_stand_in, is_deleted) in
+        [(true, false), (true, true), (false, false), (false, true)]
+    {
+        let mut story = in_use();
+        let (promised, properties) = promise_a_replacement(&mut story);
+        story.raises("Oops");
+        let id = if comes_for_stand_in { &promised } else { "A" };
+        story.update(id, &properties, &polled("small"));
+        assert!(story.left_behind.is_empty());
 
-    story.update("A", &polled("small"), &polled("large"));
+        if is_deleted {
+            story.delete("A", &polled("small"));
+        } else {
+            story.update("A", &polled("small"), &polled("large"));
+        }
 
-    assert_eq!(story.left_behind, [promised]);
-    assert_eq!(story.originals, ["A"]);
+        assert_eq!(story.left_behind, [promised]);
+        assert_eq!(story.originals, ["A"]);
+    }
 }
 
 #[test]
-fn an_update_that_no_longer_fits_the_list_is_reported_when_the_rest_are_dealt_with() {
+fn an_update_that_no_longer_fits_the_list_is_reported_at_once() {
     let mut story = in_use();
     let mut updates = vec![fail_update(&mut story, job("0"))];
     for _ in 1..10 {
+        assert!(story.left_behind.is_empty());
         roll_back(&mut story);
         updates.push(fail_with(&mut story, job("undo")));
     }
-    roll_back(&mut story);
-    assert!(story.left_behind.is_empty());
+    assert_eq!(story.left_behind, [stand_in(&updates[8])]);
 
+    roll_back(&mut story);
     succeed(&mut story, json!({}));
 
-    assert_eq!(story.left_behind, [stand_in(&updates[8])]);
+    assert_eq!(story.left_behind.len(), 1);
 }

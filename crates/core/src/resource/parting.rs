@@ -1,0 +1,43 @@
+//! What a failed operation left may live on in a newer physical resource. It must not be deleted
+//! with the older one.
+
+use super::Resource;
+use crate::operation::Operation;
+use crate::physical::{Existence, PhysicalKey};
+use crate::request::Kind;
+
+impl Resource {
+    /// `original` has a replacement, which may be what its failed Updates made and spoke of.
+    pub(super) fn part(&mut self, original: PhysicalKey, replacement: PhysicalKey) {
+        let original = &mut self.physicals[original];
+        original.unfinished.note_replacement();
+        let inherited = original.private.0.clone();
+        if let Some(own) = original.private_before_failures.0.take() {
+            original.private.0 = Some(own);
+        }
+        let private = &mut self.physicals[replacement].private.0;
+        *private = private.take().or(inherited);
+    }
+
+    /// A cleanup does not wait for what follows `key` to be named, and a second Create is not
+    /// recorded as replacing the first.
+    pub(super) fn part_before_deleting(&mut self, key: PhysicalKey) {
+        let mut updates = self.operations.iter().filter(|op| op.target == key && op.is_running());
+        if let Some(replacement) = updates.find_map(|op| op.successor) {
+            self.part(key, replacement);
+        }
+        if self.physicals[key].unfinished.lists_a_create() && self.was_created_again(key) {
+            self.physicals[key].unfinished.note_replacement();
+        }
+    }
+
+    /// Whether the stack has a newer resource, or is about to.
+    fn was_created_again(&self, failed: PhysicalKey) -> bool {
+        self.physicals.all().filter(|(key, _)| *key > failed).any(|(key, newer)| {
+            let is_making_it =
+                |op: &Operation| op.target == key && op.kind != Kind::Delete && op.is_running();
+            (newer.existence == Existence::Exists && !newer.unfinished.lists_a_create())
+                || self.operations.iter().any(is_making_it)
+        })
+    }
+}
