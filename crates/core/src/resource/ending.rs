@@ -182,7 +182,8 @@ fn record_private(subject: &mut Physical, op: &Operation, succeeded: bool) {
         subject.private_before_failures.0.get_or_insert(before);
     }
     // In the Delete of a replacement that has no ID, the original's would point at the original.
-    let kept = subject.private.0.take().filter(|_| subject.id.is_some());
+    let is_unnamed_replacement = op.successor.is_some() && subject.id.is_none();
+    let kept = subject.private.0.take().filter(|_| !is_unnamed_replacement);
     subject.private.0 = set.or(kept);
 }
 

@@ -95,3 +95,30 @@ fn the_delete_of_an_unnamed_replacement_gets_only_what_its_own_update_set() {
         assert_eq!(private_of_a_delete(&mut story, "A"), "old");
     }
 }
+
+#[test]
+fn a_replacement_that_outlives_its_original_and_is_never_named_inherits_nothing() {
+    let mut story = in_use_as("old");
+    let (promised, _) = promise_a_replacement(&mut story);
+    story.delete("A", &polled("small"));
+    story.returns(json!({"IsComplete": false, "Longhaul": {"RetryAfter": "5m"}}));
+    succeed(&mut story, json!({}));
+    story.wait_minutes(5);
+    story.raises("Oops");
+
+    assert_eq!(private_of_a_delete(&mut story, &promised), json!({}));
+}
+
+#[test]
+fn an_unnamed_replacement_keeps_its_own_when_its_delete_fails() {
+    let mut story = in_use_as("old");
+    let (promised, properties) = promise_a_replacement(&mut story);
+    story.returns(keeps("new"));
+    story.wait_minutes(1);
+    story.raises("Oops");
+    story.update(&promised, &properties, &polled("small"));
+    story.delete(&promised, &polled("small"));
+    story.raises("Busy");
+
+    assert_eq!(private_of_a_delete(&mut story, &promised), "new");
+}
