@@ -121,15 +121,31 @@ impl Evidence<'_> {
         self.cloud.left_behind.borrow().contains(&job.stand_in())
     }
 
-    /// Whether a Create failed with its default ID, and an Update that was told so made another.
+    /// Whether a Create failed with its default ID, and its retry may have made another.
     pub(super) fn was_replaced_unnamed(&self, create: &Job) -> bool {
+        create.kind == Kind::Create
+            && (self.was_replaced_by_an_update(create) || self.was_created_again(create))
+    }
+
+    fn was_replaced_by_an_update(&self, create: &Job) -> bool {
         let replaced_it = |next: &Job| {
             next.kind == Kind::Update
                 && next.made.is_some()
                 && next.event["PhysicalResourceId"] == create.event["RequestId"]
                 && next.was_told_of(create)
         };
-        create.kind == Kind::Create && self.ledger.jobs.iter().any(replaced_it)
+        self.ledger.jobs.iter().any(replaced_it)
+    }
+
+    /// Whether it never named a database, and a second Create was sent before its Delete.
+    fn was_created_again(&self, create: &Job) -> bool {
+        let is_it = |request: &&Request| request.event["RequestId"] == create.event["RequestId"];
+        let requests = self.journal.requests.iter().filter(|it| it.resource == create.resource);
+        let mut later =
+            requests.skip_while(|request| !is_it(request) || request.kind != Kind::Create);
+        self.cloud.options.open_points.retry_deletes_last
+            && create.made.is_none_or(|made| !self.was_named(made, self.cloud.now()))
+            && later.nth(1).is_some_and(|next| next.kind == Kind::Create)
     }
 
     /// The ID that CloudFormation knows a database by: the answer's, or one that it invented.

@@ -111,6 +111,27 @@ fn the_database_that_a_retry_picks_up_from_a_failed_create_outlives_the_cleanup(
 }
 
 #[test]
+fn a_failed_create_is_deleted_before_a_second_create_and_only_reported_after_one() {
+    for retry_deletes_last in [false, true] {
+        let (world, stack) = scene_with(OpenPoints { retry_deletes_last, ..OpenPoints::default() });
+        let failing = Database::by_state_machine().fated(Create, Fate::FailsAtTheEnd);
+        stack.deploy_without_rollback(Template::of(failing)).is(CreateFailed);
+
+        stack.deploy(Template::of(Database::by_state_machine())).is(CreateComplete);
+
+        world.check();
+        let kinds: Vec<_> = world.jobs().iter().map(|job| job.kind).collect();
+        if retry_deletes_last {
+            assert_eq!(kinds, [Create, Create]);
+            assert_eq!(world.left_behind(), [format!("longhaul-{}", world.jobs()[0].operation_id)]);
+        } else {
+            assert_eq!(kinds, [Create, Delete, Create]);
+            assert!(world.left_behind().is_empty());
+        }
+    }
+}
+
+#[test]
 fn a_failed_create_that_its_retry_replaces_is_reported() {
     let (world, stack) = scene();
     let database = Database::by_state_machine().timeouts("3h");
