@@ -23,6 +23,8 @@ struct Fixture {
     /// By URL.
     later_answers: BTreeMap<String, Value>,
     later_work: Vec<Value>,
+    /// No story raises an alarm before its snapshot.
+    left_behind: Vec<String>,
 }
 
 fn folder() -> PathBuf {
@@ -110,6 +112,7 @@ fn every_stored_record_opens_and_runs_to_the_end_that_it_had() {
             assert_eq!(world.puts(url).first().map(gist).as_ref(), Some(answer), "{path:?}");
         }
         assert_eq!(later_work(&world, taken_at), fixture.later_work, "{path:?}");
+        assert_eq!(world.left_behind(), fixture.left_behind, "{path:?}");
         world.check();
     }
 }
@@ -117,7 +120,7 @@ fn every_stored_record_opens_and_runs_to_the_end_that_it_had() {
 /// Runs a story, and returns a snapshot from the middle of it.
 type Story = fn(&World, &Stack) -> Snapshot;
 
-const STORIES: [(&str, Story); 13] = [
+const STORIES: [(&str, Story); 15] = [
     ("first-call-in-flight", |world, stack| {
         stack.begin_deploy(Template::of(Database::polled()));
         after(world, seconds(10))
@@ -171,6 +174,20 @@ const STORIES: [(&str, Story); 13] = [
         stack.delete().is(DeleteComplete);
         snapshot
     }),
+    ("alarm-owed-after-a-failed-delete", |world, stack| {
+        let database = Database::polled().timeouts("2m").takes(Update, minutes(10));
+        let database = database.takes(Delete, minutes(10));
+        stack.deploy(Template::of(&database));
+        stack.deploy(Template::of(database.sized("large"))).is(UpdateRollbackFailed);
+        stack.begin_delete();
+        once_stored(world, "ReportLeftBehind")
+    }),
+    ("unnamed-create-named-by-its-retry", |world, stack| {
+        let database = Database::by_state_machine().timeouts("90m");
+        stack.deploy_without_rollback(Template::of(&database).waiting_for("Db", "1"));
+        stack.begin_deploy(Template::of(database).waiting_for("Db", "2"));
+        once_stored(world, "PerhapsInUse")
+    }),
     ("delete-handed-to-a-relay", |world, stack| {
         stack.deploy(Template::of(long(slow_database())).expanded());
         stack.begin_delete();
@@ -201,6 +218,13 @@ fn after(world: &World, duration: std::time::Duration) -> Snapshot {
     let snapshot = world.snapshot();
     world.outage(&[]);
     snapshot
+}
+
+/// For a state that lasts only a moment.
+fn once_stored(world: &World, word: &str) -> Snapshot {
+    let mut snapshots = (0..100_000).map(|_| after(world, std::time::Duration::from_millis(2)));
+    let is_stored = |snapshot: &Snapshot| json!(snapshot).to_string().contains(word);
+    snapshots.find(is_stored).expect("the story should get there within 200 s")
 }
 
 #[test]
@@ -241,6 +265,7 @@ fn capture() {
                 .filter_map(later_answer)
                 .collect(),
             later_work: later_work(&world, snapshot.at),
+            left_behind: world.left_behind(),
             snapshot,
         };
         fs::create_dir_all(folder()).unwrap();
