@@ -148,8 +148,9 @@ impl Resource {
         } else {
             let is_unnamed = match op.kind {
                 Kind::Create => {
-                    physical.id == Some(default_id(op))
-                        && op.work.result.0.string("PhysicalResourceId").is_none()
+                    let default = default_id(op);
+                    let returned = op.work.result.0.string("PhysicalResourceId");
+                    returned.as_deref() != Some(default.as_str()) && physical.id == Some(default)
                 }
                 Kind::Update => op.successor.is_none() || physical.id.is_none(),
                 Kind::Delete => false,

@@ -26,7 +26,10 @@ impl Resource {
                      {current}; return the same ID, or none."
                 ));
             }
-            Kind::Update if *id == current => self.withdraw_successor(op),
+            Kind::Update if *id == current => {
+                self.rejoin(op);
+                self.withdraw_successor(op);
+            }
             Kind::Update => return self.name_successor(op, id, now),
         }
         Ok(())

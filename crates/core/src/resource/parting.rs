@@ -3,7 +3,7 @@
 
 use super::Resource;
 use crate::operation::Operation;
-use crate::physical::{Existence, PhysicalKey};
+use crate::physical::{Existence, Physical, PhysicalKey};
 use crate::request::Kind;
 
 impl Resource {
@@ -17,6 +17,17 @@ impl Resource {
         }
         let private = &mut self.physicals[replacement].private.0;
         *private = private.take().or(inherited);
+    }
+
+    /// The replacement that was named is the original after all. If it was promised, the
+    /// original's cleanup may be under way, and the handler may yet name another.
+    pub(super) fn rejoin(&mut self, op: &Operation) {
+        if !op.promised
+            && let Some(key) = self.own_successor(op)
+            && let Some(inherited) = self.physicals[key].private.0.take()
+        {
+            self.physicals[op.target].private.0 = Some(inherited);
+        }
     }
 
     /// A cleanup does not wait for what follows `key` to be named, and a second Create is not
@@ -36,8 +47,14 @@ impl Resource {
         self.physicals.all().filter(|(key, _)| *key > failed).any(|(key, newer)| {
             let is_making_it =
                 |op: &Operation| op.target == key && op.kind != Kind::Delete && op.is_running();
-            (newer.existence == Existence::Exists && !newer.unfinished.lists_a_create())
-                || self.operations.iter().any(is_making_it)
+            was_made(newer) || self.operations.iter().any(is_making_it)
         })
     }
+}
+
+/// Not so one whose Create failed, or a replacement that failed before it was named.
+fn was_made(physical: &Physical) -> bool {
+    physical.existence == Existence::Exists
+        && !physical.unfinished.lists_a_create()
+        && physical.id.is_some()
 }

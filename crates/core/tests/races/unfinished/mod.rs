@@ -65,13 +65,17 @@ fn fail_create(story: &mut Story, result: Option<Value>) -> (String, Value) {
     (story.last("PhysicalResourceId").to_owned(), json!(create.operation_id))
 }
 
-/// Its Update is answered with a stand-in, which is returned with the new properties.
 fn promise_a_replacement(story: &mut Story) -> (String, Value) {
+    promise_to_replace(story, "A")
+}
+
+/// Its Update is answered with a stand-in, which is returned with the new properties.
+fn promise_to_replace(story: &mut Story, id: &str) -> (String, Value) {
     let mut properties = polled("huge");
     properties["Longhaul"]["ReplaceOn"] = json!(["Size"]);
     properties["Longhaul"]["WaitHandle"] = "http://127.0.0.1/handle".into();
     properties["Longhaul"]["Timeouts"]["Update"] = "2h".into();
-    story.update("A", &polled("small"), &properties);
+    story.update(id, &polled("small"), &properties);
     story.returns(job("replace"));
     story.wait_minutes(56);
     (story.last("PhysicalResourceId").to_owned(), properties)

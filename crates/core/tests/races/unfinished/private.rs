@@ -66,6 +66,18 @@ fn what_a_failed_update_set_stands_unless_a_replacement_comes_before_a_success()
 }
 
 #[test]
+fn a_retry_that_is_in_place_after_all_keeps_what_it_was_given() {
+    let mut story = in_use_as("old");
+    fail_update(&mut story, keeps("rotated"));
+    story.update("A", &polled("small"), &polled("large"));
+    story.returns(json!({"PhysicalResourceId": "B"}));
+
+    story.returns(json!({"IsComplete": true, "PhysicalResourceId": "A"}));
+
+    assert_eq!(private_of_a_delete(&mut story, "A"), "rotated");
+}
+
+#[test]
 fn a_replacement_keeps_what_it_inherits_when_the_original_is_deleted_first() {
     let mut story = in_use_as("old");
     fail_update(&mut story, keeps("new"));

@@ -90,9 +90,13 @@ fn an_update_is_reported_in_place_of_being_told_if_its_retry_named_a_replacement
 #[test]
 fn a_create_that_its_retry_may_have_named_is_reported_and_not_deleted() {
     let named = |id| Some(json!({"PhysicalResourceId": id}));
-    for (result, is_deleted) in
-        [(None, false), (Some(job("make")), false), (named("A"), true), (named("request-1"), true)]
-    {
+    for (result, is_deleted) in [
+        (None, false),
+        (Some(job("make")), false),
+        (named(""), false),
+        (named("A"), true),
+        (named("request-1"), true),
+    ] {
         for is_retried_as_update in [true, false] {
             let mut story = Story::new();
             let (id, create) = fail_create(&mut story, result.clone());
@@ -147,6 +151,18 @@ fn an_unnamed_create_is_deleted_if_the_second_create_failed_too_or_is_gone() {
         assert_eq!(story.returns(json!({})).unwrap()["PhysicalResourceId"], "request-1");
         assert!(story.left_behind.is_empty());
     }
+}
+
+#[test]
+fn an_unnamed_create_is_deleted_if_its_promised_replacement_failed_unnamed_too() {
+    let mut story = Story::new();
+    let (id, create) = fail_create(&mut story, None);
+    promise_to_replace(&mut story, &id);
+    story.raises("Oops");
+
+    story.delete(&id, &polled("small"));
+
+    assert_eq!(story.returns(json!({})).unwrap()["Longhaul"]["Previous"]["OperationId"], create);
 }
 
 #[test]
