@@ -119,6 +119,10 @@ impl Unfinished {
         self.failures.iter().any(|failure| failure.kind == Kind::Create)
     }
 
+    pub fn lists_an_unnamed_create(&self) -> bool {
+        self.failures.iter().any(|it| it.kind == Kind::Create && it.made == Made::Unnamed)
+    }
+
     pub fn take_suspects_never_to_be_told(&mut self, may_get_a_call: bool) -> Vec<OperationId> {
         let is_listed = |id: &OperationId| self.failures.iter().any(|it| it.operation == *id);
         self.suspects.extract_if(.., |suspect| !may_get_a_call || !is_listed(suspect)).collect()

@@ -85,9 +85,7 @@ impl Resource {
             let named = self.name(op, &id, now);
             return self.end(op, named.map_or_else(Outcome::Failed, |()| Outcome::Succeeded), now);
         }
-        // New work might make the very resource that a cleanup is deleting.
-        let is_cleanup = |other: &Operation| other.cause == Cause::Cleanup && other.is_running();
-        if op.cause == Cause::Request && self.operations.iter().any(is_cleanup) {
+        if self.may_make_what_is_being_deleted(op) {
             return;
         }
         if self.physicals[op.target].existence == Existence::Nothing {

@@ -2,7 +2,7 @@
 //! with the older one.
 
 use super::Resource;
-use crate::operation::Operation;
+use crate::operation::{Cause, Operation, Phase};
 use crate::physical::{Existence, Physical, PhysicalKey};
 use crate::request::Kind;
 
@@ -42,11 +42,23 @@ impl Resource {
         }
     }
 
-    /// Whether the stack has a newer resource, or is about to.
+    /// Such work waits until that Delete has ended.
+    pub(super) fn may_make_what_is_being_deleted(&self, op: &Operation) -> bool {
+        self.operations.iter().filter(|other| other.is_running()).any(|other| {
+            let deletes_unnamed = other.kind == Kind::Delete
+                && self.physicals[other.target].unfinished.lists_an_unnamed_create();
+            (op.cause == Cause::Request && other.cause == Cause::Cleanup)
+                || (op.kind == Kind::Create && deletes_unnamed)
+        })
+    }
+
+    /// Whether the stack has a newer resource, or is about to. A Create that has not begun will wait.
     fn was_created_again(&self, failed: PhysicalKey) -> bool {
         self.physicals.all().filter(|(key, _)| *key > failed).any(|(key, newer)| {
-            let is_making_it =
-                |op: &Operation| op.target == key && op.kind != Kind::Delete && op.is_running();
+            let is_making_it = |op: &Operation| {
+                let will_wait = op.kind == Kind::Create && op.phase == Phase::Behind;
+                op.target == key && op.kind != Kind::Delete && op.is_running() && !will_wait
+            };
             was_made(newer) || self.operations.iter().any(is_making_it)
         })
     }

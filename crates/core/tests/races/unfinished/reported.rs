@@ -133,6 +133,29 @@ fn an_unnamed_create_is_not_deleted_while_a_second_create_is_at_work() {
 }
 
 #[test]
+fn a_second_create_that_has_not_begun_waits_for_the_delete_of_an_unnamed_one() {
+    for has_delete_begun in [false, true] {
+        let mut story = Story::new();
+        story.create(&polled("small"));
+        story.resource.begin_call(&CallId(String::new()), story.now).unwrap();
+        story.delete("invented", &polled("small"));
+        if has_delete_begun {
+            story.wait_minutes(16);
+            story.create(&polled("small"));
+        } else {
+            story.create(&polled("small"));
+            story.wait_minutes(16);
+        }
+
+        let mut next = |result| story.returns(result).unwrap()["RequestType"].clone();
+        let calls = [json!({}), json!({"IsComplete": true}), json!({})].map(&mut next);
+
+        assert_eq!(calls, ["Delete", "Delete", "Create"]);
+        assert!(story.left_behind.is_empty());
+    }
+}
+
+#[test]
 fn an_unnamed_create_is_deleted_if_the_second_create_failed_too_or_is_gone() {
     for has_failed in [true, false] {
         let mut story = Story::new();
