@@ -55,6 +55,14 @@ impl Default for Options {
     }
 }
 
+/// An ID that the backend has reported to a person.
+pub(crate) struct Alarm {
+    pub at: Time,
+    pub id: String,
+    /// It stands for a failed operation, and for no resource that is known to exist.
+    pub is_suspect: bool,
+}
+
 pub(crate) struct Cloud {
     pub options: Options,
     pub executor: Executor,
@@ -73,10 +81,7 @@ pub(crate) struct Cloud {
     pub journal: RefCell<Journal>,
     pub ledger: RefCell<Ledger>,
     pub published: RefCell<Vec<(Milestone, OperationView)>>,
-    /// The IDs that the backend has reported to a person.
-    pub left_behind: RefCell<Vec<String>>,
-    /// Those of them that stand for a failed operation, and for no resource that is known to exist.
-    pub suspects: RefCell<Vec<(Time, String)>>,
+    pub left_behind: RefCell<Vec<Alarm>>,
     pub mishaps: RefCell<Vec<Time>>,
     /// When something happened after which the backend may rightly fail an operation.
     pub disasters: RefCell<Vec<Time>>,
@@ -104,7 +109,6 @@ impl Cloud {
             ledger: RefCell::default(),
             published: RefCell::default(),
             left_behind: RefCell::default(),
-            suspects: RefCell::default(),
             mishaps: RefCell::default(),
             disasters: RefCell::default(),
             breaches: RefCell::default(),

@@ -241,7 +241,7 @@ impl World {
 
     /// The IDs that the backend has reported to a person.
     pub fn left_behind(&self) -> Vec<String> {
-        self.cloud.left_behind.borrow().clone()
+        self.cloud.left_behind.borrow().iter().map(|alarm| alarm.id.clone()).collect()
     }
 
     pub fn usage(&self) -> Usage {

@@ -53,7 +53,8 @@ impl Resource {
     pub(super) fn report_suspects(&mut self, now: Time) {
         let is_worked_on =
             |key| self.operations.iter().any(|op| op.target == key && op.phase != Phase::Concluded);
-        let at_rest = self.physicals.all().map(|(key, _)| key).filter(|key| !is_worked_on(*key));
+        let suspected = self.physicals.all().filter(|(_, it)| it.unfinished.has_suspects());
+        let at_rest = suspected.map(|(key, _)| key).filter(|key| !is_worked_on(*key));
         for key in at_rest.collect::<Vec<_>>() {
             let physical = &mut self.physicals[key];
             let may_get_a_call = !physical.had_a_delete && physical.standing != Standing::Released;

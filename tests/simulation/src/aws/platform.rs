@@ -13,7 +13,7 @@ use longhaul_engine::Step;
 use longhaul_engine::ports::{Clock, Courier, Executions, Fault, Metric};
 
 use super::lambda::Function;
-use crate::cloud::Cloud;
+use crate::cloud::{Alarm, Cloud};
 use crate::executor::Latch;
 use crate::faults::{Effect, Mishap};
 
@@ -143,10 +143,8 @@ impl Courier for Invocation {
 
     fn report_left_behind(&self, _: &ResourceKey, id: &PhysicalId, original: Option<&PhysicalId>) {
         self.cloud.note("alarm", format_args!("{id} may be left behind"));
-        self.cloud.left_behind.borrow_mut().push(id.to_string());
-        self.cloud
-            .suspects
-            .borrow_mut()
-            .extend(original.map(|_| (self.cloud.now(), id.to_string())));
+        let alarm =
+            Alarm { at: self.cloud.now(), id: id.to_string(), is_suspect: original.is_some() };
+        self.cloud.left_behind.borrow_mut().push(alarm);
     }
 }

@@ -4,13 +4,16 @@ use longhaul_core::Kind;
 use longhaul_core::time::minutes;
 
 use super::{Check, Evidence, Findings, job_label};
+use crate::cloud::Alarm;
 use crate::service::Job;
 
 pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
     let jobs = &evidence.ledger.jobs;
-    for (at, stand_in) in evidence.cloud.suspects.borrow().iter() {
+    let alarms = evidence.cloud.left_behind.borrow();
+    for Alarm { at, id, .. } in alarms.iter().filter(|alarm| alarm.is_suspect) {
         // A call that was recorded and never made has no job.
-        let Some(job) = jobs.iter().find(|job| job.stand_in() == *stand_in) else { continue };
+        let Some(index) = jobs.iter().position(|job| job.stand_in() == *id) else { continue };
+        let job = &jobs[index];
         // A fault may hold an alarm back, or repeat it.
         let held_back_from = *at - minutes(20);
         let raised_at = if evidence.faults(held_back_from..*at) > 0 { held_back_from } else { *at };
@@ -20,7 +23,7 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
                 && evidence.has_succeeded(next)
                 && (job.kind == Kind::Update || next.made.is_none())
         };
-        if (job.kind != Kind::Update && !evidence.was_replaced_unnamed(job))
+        if (job.kind != Kind::Update && !evidence.was_replaced_unnamed(index))
             || evidence.has_succeeded(job)
             || jobs.iter().any(has_dealt_with_it)
         {

@@ -16,9 +16,9 @@ const PUT_HELD_UP: Duration = Duration::from_secs(5 * 60);
 
 pub(super) fn may_be_left(evidence: &Evidence, thing: &Thing) -> bool {
     let Some(maker) = thing.maker else { return true };
-    let job = &evidence.ledger.jobs[maker];
     was_refused_deletion(evidence, thing)
-        || (evidence.was_replaced_unnamed(job) && evidence.was_reported(job))
+        || (evidence.was_replaced_unnamed(maker)
+            && evidence.was_reported(&evidence.ledger.jobs[maker]))
         || was_given_up_in_cleanup(evidence, thing)
         || evidence.origins[maker].is_some_and(|index| {
             crossed_the_cancel(evidence, index)
@@ -118,13 +118,14 @@ fn is_owed(evidence: &Evidence, index: usize) -> bool {
 
 impl Evidence<'_> {
     fn was_reported(&self, job: &Job) -> bool {
-        self.cloud.left_behind.borrow().contains(&job.stand_in())
+        self.cloud.left_behind.borrow().iter().any(|alarm| alarm.id == job.stand_in())
     }
 
     /// Whether a Create failed with its default ID, and its retry may have made another.
-    pub(super) fn was_replaced_unnamed(&self, create: &Job) -> bool {
+    pub(super) fn was_replaced_unnamed(&self, job: usize) -> bool {
+        let create = &self.ledger.jobs[job];
         create.kind == Kind::Create
-            && (self.was_replaced_by_an_update(create) || self.was_created_again(create))
+            && (self.was_replaced_by_an_update(create) || self.was_created_again(job))
     }
 
     fn was_replaced_by_an_update(&self, create: &Job) -> bool {
@@ -138,14 +139,11 @@ impl Evidence<'_> {
     }
 
     /// Whether it never named a database, and a second Create was sent before its Delete.
-    fn was_created_again(&self, create: &Job) -> bool {
-        let is_it = |request: &&Request| request.event["RequestId"] == create.event["RequestId"];
-        let requests = self.journal.requests.iter().filter(|it| it.resource == create.resource);
-        let mut later =
-            requests.skip_while(|request| !is_it(request) || request.kind != Kind::Create);
+    fn was_created_again(&self, job: usize) -> bool {
+        let next = self.origins[job].and_then(|origin| self.requests_after(origin).next());
         self.cloud.options.open_points.retry_deletes_last
-            && create.made.is_none_or(|made| !self.was_named(made, self.cloud.now()))
-            && later.nth(1).is_some_and(|next| next.kind == Kind::Create)
+            && self.ledger.jobs[job].made.is_none_or(|made| !self.was_named(made, self.cloud.now()))
+            && next.is_some_and(|next| next.kind == Kind::Create)
     }
 
     /// The ID that CloudFormation knows a database by: the answer's, or one that it invented.

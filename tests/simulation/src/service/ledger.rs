@@ -69,7 +69,7 @@ impl Job {
         self.event["ResourceProperties"][name].as_str().unwrap_or_default()
     }
 
-    pub(crate) fn stand_in(&self) -> String {
+    pub fn stand_in(&self) -> String {
         format!("longhaul-{}", self.operation_id)
     }
 

@@ -85,16 +85,22 @@ fn an_unnamed_replacement_that_no_handler_will_look_for_is_reported() {
     stack.delete().is(DeleteFailed);
 
     world.check();
-    let stand_in = format!("longhaul-{}", world.jobs()[1].operation_id);
+    let stand_in = world.jobs()[1].stand_in();
     assert_eq!(world.left_behind(), ["db-1", &stand_in]);
+}
+
+/// So the retry is an Update. Returns the database without its failure.
+fn fail_unnamed_after_the_answer(stack: &Stack) -> Database {
+    let database = Database::by_state_machine().timeouts("3h");
+    let failing = database.clone().takes(Create, hours(2)).fated(Create, Fate::FailsAtTheEnd);
+    stack.deploy_without_rollback(Template::of(failing).waiting_for("Db", "1")).is(CreateFailed);
+    database
 }
 
 #[test]
 fn the_database_that_a_retry_picks_up_from_a_failed_create_outlives_the_cleanup() {
     let (world, stack) = scene();
-    let database = Database::by_state_machine().timeouts("3h");
-    let failing = database.clone().takes(Create, hours(2)).fated(Create, Fate::FailsAtTheEnd);
-    stack.deploy_without_rollback(Template::of(failing).waiting_for("Db", "1")).is(CreateFailed);
+    let database = fail_unnamed_after_the_answer(&stack);
     world.handler(MACHINE, async |call| match call.event["RequestType"].as_str() {
         Some("Update") => Outcome::Return(json!({"PhysicalResourceId": "db-1"})),
         _ => call.whole_job().await,
@@ -107,7 +113,7 @@ fn the_database_that_a_retry_picks_up_from_a_failed_create_outlives_the_cleanup(
     assert_eq!(world.requests().last().unwrap().kind, Delete);
     assert_eq!(stack.physical_id("Db"), "db-1");
     assert_eq!(world.databases().len(), 1);
-    assert_eq!(world.left_behind(), [format!("longhaul-{}", world.jobs()[0].operation_id)]);
+    assert_eq!(world.left_behind(), [world.jobs()[0].stand_in()]);
 }
 
 #[test]
@@ -123,7 +129,7 @@ fn a_failed_create_is_deleted_before_a_second_create_and_only_reported_after_one
         let kinds: Vec<_> = world.jobs().iter().map(|job| job.kind).collect();
         if retry_deletes_last {
             assert_eq!(kinds, [Create, Create]);
-            assert_eq!(world.left_behind(), [format!("longhaul-{}", world.jobs()[0].operation_id)]);
+            assert_eq!(world.left_behind(), [world.jobs()[0].stand_in()]);
         } else {
             assert_eq!(kinds, [Create, Delete, Create]);
             assert!(world.left_behind().is_empty());
@@ -134,15 +140,13 @@ fn a_failed_create_is_deleted_before_a_second_create_and_only_reported_after_one
 #[test]
 fn a_failed_create_that_its_retry_replaces_is_reported() {
     let (world, stack) = scene();
-    let database = Database::by_state_machine().timeouts("3h");
-    let failing = database.clone().takes(Create, hours(2)).fated(Create, Fate::FailsAtTheEnd);
-    stack.deploy_without_rollback(Template::of(failing).waiting_for("Db", "1")).is(CreateFailed);
+    let database = fail_unnamed_after_the_answer(&stack);
 
     stack.deploy(Template::of(database.named("other")).waiting_for("Db", "2")).is(CreateComplete);
 
     world.check();
     assert_eq!(world.jobs().iter().map(|job| job.kind).collect::<Vec<_>>(), [Create, Update]);
-    assert_eq!(world.left_behind(), [format!("longhaul-{}", world.jobs()[0].operation_id)]);
+    assert_eq!(world.left_behind(), [world.jobs()[0].stand_in()]);
 }
 
 #[test]
