@@ -7,6 +7,7 @@ mod loops;
 mod macro_call;
 mod model;
 mod reading;
+mod released;
 mod rotation;
 mod settings;
 mod support;
