@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use longhaul_core::Time;
-use longhaul_core::time::hours;
+use longhaul_core::time::{hours, seconds};
 use serde_json::Value;
 
 use crate::cloud::{Cloud, REGION};
+use crate::cloudformation::OpenPoints;
 use crate::executor::Latch;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -59,15 +60,19 @@ impl Cloud {
         logical_id: &str,
         label: String,
     ) -> String {
+        let OpenPoints { day_long_handles, old_signatures, .. } = self.options.open_points;
         let (name, life): (String, Duration) = match bucket {
             Bucket::Responses => {
                 (format!("custom-resource-response-{}", REGION.replace('-', "")), hours(2))
             }
-            Bucket::Handles => (format!("waitcondition-{REGION}"), hours(24)),
+            Bucket::Handles => {
+                let life = seconds(if day_long_handles { 86_399 } else { 43_199 });
+                (format!("waitcondition-{REGION}"), life)
+            }
         };
         let signed_at = Time::from_millis(self.now().millis() / 1000 * 1000);
         let signature = format!("{:032x}", self.rng.borrow_mut().u128(..));
-        let (dot, query) = if self.options.open_points.old_signatures {
+        let (dot, mut query) = if old_signatures {
             let expires = (signed_at + life).millis() / 1000;
             ('-', format!("AWSAccessKeyId=EXAMPLE&Expires={expires}&Signature={signature}%3D"))
         } else {
@@ -81,6 +86,10 @@ impl Cloud {
             );
             ('.', query)
         };
+        if bucket == Bucket::Handles && !day_long_handles {
+            let key = if old_signatures { "x-amz-security-token" } else { "X-Amz-Security-Token" };
+            query = format!("{key}=EXAMPLE%2F%2Fsession%2Btoken%3D%3D&{query}");
+        }
         let path = format!("{}%7C{logical_id}%7C{}", stack_id.replace(':', "%3A"), self.uuid());
         let url =
             format!("https://cloudformation-{name}.s3{dot}{REGION}.amazonaws.com/{path}?{query}");

@@ -33,6 +33,8 @@ pub struct OpenPoints {
     pub old_signatures: bool,
     /// A signal that comes before its wait condition exists is ignored.
     pub drops_early_signals: bool,
+    /// A handle lives 86,399 s. Otherwise it lives 43,199 s, and its URL has a session token.
+    pub day_long_handles: bool,
 }
 
 impl OpenPoints {
@@ -46,6 +48,7 @@ impl OpenPoints {
             retry_reuses_request_id: rng.bool(),
             old_signatures: rng.bool(),
             drops_early_signals: rng.bool(),
+            day_long_handles: true,
         }
     }
 }

@@ -33,6 +33,8 @@ impl<'a> User<'a> {
     pub fn live(mut self) {
         let mut tried = Design::first(self.setting, &mut self.rng);
         self.count(format!("driver {:?}", self.setting.driver));
+        let is_day_long = self.setting.open_points.day_long_handles;
+        self.count(format!("handles of {} hours", if is_day_long { 24 } else { 12 }));
         if tried.adopts {
             self.count("adoptions".to_owned());
             self.world.existing_database(&self.stack, "Db", ADOPTED_ID, "n0");

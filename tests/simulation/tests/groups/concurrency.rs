@@ -10,7 +10,7 @@ use crate::scene::*;
 fn ten_minutes(limit: usize) -> Database {
     job(minutes(10), json!({"Concurrency": limit}))
         .setting("Polling", json!({"NoWait": 0, "Interval": "2m"}))
-        .timeouts("12h")
+        .timeouts("11h")
 }
 
 /// Fifty jobs, each in a stack of its own, five seconds apart.

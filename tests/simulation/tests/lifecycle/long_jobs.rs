@@ -9,7 +9,8 @@ use super::*;
 fn a_job_of_eleven_hours_fifty_succeeds_within_the_history_limit_at_any_interval() {
     let job = hours(11) + minutes(50);
     for interval in [None, Some("1s"), Some("2s"), Some("5s"), Some("15s")] {
-        let world = World::with(Options { narrate: false, ..Options::default() });
+        let open_points = OpenPoints { day_long_handles: true, ..OpenPoints::default() };
+        let world = World::with(Options { open_points, narrate: false, ..Options::default() });
         let database = Database::polled().timeouts("12h").takes(Create, job);
         let database =
             interval.into_iter().fold(database, |db, pause| db.setting("Polling.Interval", pause));
@@ -24,7 +25,7 @@ fn a_job_of_eleven_hours_fifty_succeeds_within_the_history_limit_at_any_interval
 
 #[test]
 fn a_job_that_never_ends_gets_a_last_poll_and_fails_with_its_progress() {
-    let (world, stack) = scene();
+    let (world, stack) = scene_with(OpenPoints { day_long_handles: true, ..OpenPoints::default() });
     always(
         &world,
         "is-complete",
