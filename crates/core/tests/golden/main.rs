@@ -1,0 +1,103 @@
+//! Records that the first release wrote, with the views and the due time that it gave for each.
+//! Between them they hold every variant of format 1, and every optional field both set and unset.
+
+use std::collections::BTreeSet;
+
+use longhaul_core::handler::{CallId, Reply, Target};
+use longhaul_core::{Attempt, Digest, Next, Resource, Secret, Task, Time};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+const FORMAT_1: &str = include_str!("format-1.jsonl");
+
+#[derive(Deserialize)]
+struct Golden {
+    at: Time,
+    due_at: Option<Time>,
+    record: Box<RawValue>,
+    views: Value,
+}
+
+impl Golden {
+    fn all() -> impl Iterator<Item = (usize, Self)> {
+        (1..).zip(FORMAT_1.lines().map(|line| serde_json::from_str(line).unwrap()))
+    }
+
+    fn open(&self) -> Resource {
+        Resource::from_json(&Secret::new(self.record.get().to_owned())).unwrap()
+    }
+}
+
+/// An operation that has concluded makes no more calls, so its schedule says nothing.
+fn content(record: &str) -> Value {
+    let mut record: Value = serde_json::from_str(record).unwrap();
+    let operations = record["operations"].as_array_mut().unwrap();
+    for operation in operations.iter_mut().filter(|operation| operation["phase"] == "Concluded") {
+        operation["next_at"].take();
+        operation["work"]["made_last_poll"].take();
+    }
+    record
+}
+
+#[test]
+fn the_file_is_as_it_was_released() {
+    let lines: Vec<_> = FORMAT_1.lines().collect();
+    assert_eq!(
+        Digest::of(&lines).as_str(),
+        "1b4f053bad28407b788c7b7a1e986965",
+        "add a new file for a new format"
+    );
+}
+
+#[test]
+fn every_record_opens_whole() {
+    for (line, golden) in Golden::all() {
+        let resource = golden.open();
+
+        assert_eq!(content(resource.to_json().expose()), content(golden.record.get()), "{line}");
+        let views: Vec<_> = resource.views(golden.at).map(|(view, _)| view).collect();
+        assert_eq!(json!(views), golden.views, "{line}");
+        assert_eq!(resource.due_at(), golden.due_at, "{line}");
+    }
+}
+
+#[test]
+fn every_record_runs_to_its_end_and_answers_all_who_wait() {
+    for (line, golden) in Golden::all() {
+        let mut owed = BTreeSet::new();
+        for operation in content(golden.record.get())["operations"].as_array().unwrap() {
+            let requests = operation["waiters"].as_array().unwrap().iter();
+            let urls = requests.map(|it| &it["asker"]["url"]).chain([&operation["handle"]]);
+            owed.extend(urls.filter_map(|url| url.as_str().map(str::to_owned)));
+        }
+
+        let (mut resource, mut now) = (golden.open(), golden.at);
+        resource.take_over("driver", now);
+        for _ in 0..100 {
+            resource.advance(now);
+            for effect in resource.take_chores(|_| true, now) {
+                if let Task::Respond { url, .. } | Task::Signal { url, .. } = &effect.task {
+                    owed.remove(url.expose());
+                }
+                resource.finish_chore(&effect, Attempt::Done, now);
+            }
+            if let Some(call) = resource.begin_call(&CallId("call".into()), now) {
+                resource.finish_call(&call.id, &success(&call.target), now);
+            }
+            if let Next::Poll(at) | Next::Signal(at) = resource.next_for("driver") {
+                now = now.max(at);
+            }
+        }
+
+        assert!(resource.is_idle() && owed.is_empty(), "{line}: {owed:?}");
+    }
+}
+
+fn success(target: &Target) -> Reply {
+    match target {
+        Target::Queue { .. } => Reply::Admitted,
+        Target::StartMachine { .. } => Reply::Pending,
+        _ => Reply::Returned(Secret::new(br#"{"IsComplete": true, "Status": "SUCCESS"}"#.to_vec())),
+    }
+}
