@@ -14,6 +14,13 @@ fn key_of(mailbox: &Mailbox) -> Item {
     item_key(format!("callback#{}", mailbox.as_str()), "mailbox")
 }
 
+fn owner(item: &mut Item) -> Result<ResourceKey, Fault> {
+    Ok(ResourceKey {
+        stack_id: take_text(item, "stack_id")?,
+        logical_id: take_text(item, "logical_id")?,
+    })
+}
+
 impl Mailboxes for Aws {
     async fn open(
         &self,
@@ -54,19 +61,32 @@ impl Mailboxes for Aws {
             .expression_attribute_values(":receipt", receipt.clone())
             .return_values(ReturnValue::AllOld);
         let Some(mut before) = apply(update).await? else { return Ok(Deposit::Unknown) };
-        let resource = ResourceKey {
-            stack_id: take_text(&mut before, "stack_id")?,
-            logical_id: take_text(&mut before, "logical_id")?,
-        };
+        let resource = owner(&mut before)?;
         Ok(match before.get("receipt") {
             Some(first) if *first != receipt => Deposit::Repeated(resource),
             _ => Deposit::Accepted(resource),
         })
     }
 
+    async fn reject(
+        &self,
+        mailbox: &Mailbox,
+        rejection: &Secret<String>,
+        now: Time,
+    ) -> Result<Option<ResourceKey>, Fault> {
+        let update = self
+            .update_item(key_of(mailbox))
+            .condition_expression("open_until > :now")
+            .update_expression("SET rejection = :rejection")
+            .expression_attribute_values(":now", millis(now))
+            .expression_attribute_values(":rejection", text(rejection.expose()))
+            .return_values(ReturnValue::AllOld);
+        apply(update).await?.as_mut().map(owner).transpose()
+    }
+
     async fn collect(&self, mailbox: &Mailbox) -> Result<Option<Secret<String>>, Fault> {
-        let item = self.get_item(key_of(mailbox)).await?;
-        let filled = item.filter(|item| item.contains_key("callback_body"));
-        filled.map(|mut item| take_text(&mut item, "callback_body").map(Secret::new)).transpose()
+        let mut item = self.get_item(key_of(mailbox)).await?.unwrap_or_default();
+        let content = ["callback_body", "rejection"].into_iter().find(|it| item.contains_key(*it));
+        content.map(|name| take_text(&mut item, name).map(Secret::new)).transpose()
     }
 }

@@ -36,6 +36,21 @@ pub enum Command {
     },
 }
 
+/// A [`Command::Signal`] that is refused unless the resource will have these attributes.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Guarded {
+    #[serde(flatten)]
+    command: Command,
+    required_attributes: Vec<String>,
+}
+
+impl Command {
+    pub fn requiring(self, attributes: impl IntoIterator<Item = String>) -> Guarded {
+        Guarded { command: self, required_attributes: attributes.into_iter().collect() }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all_fields = "PascalCase")]
 pub enum Verdict {

@@ -22,6 +22,7 @@
 
 mod address;
 mod answer;
+mod arn;
 mod chore;
 pub mod control;
 pub mod duration;

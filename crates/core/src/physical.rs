@@ -136,8 +136,21 @@ impl Physical {
         self.last_work.as_ref().is_some_and(|last| last.succeeded && last.work == *work)
     }
 
+    /// No request is to come for it. A failed Create's Delete may come after its retry has begun.
+    pub fn has_left_the_stack(&self) -> bool {
+        let was_never_made =
+            self.existence == Existence::Nothing && matches!(self.origin, Origin::Replacing(_));
+        self.existence == Existence::Gone
+            || (was_never_made && self.standing != Standing::Held)
+            || (self.standing == Standing::Released && !self.unfinished.lists_a_create())
+    }
+
     pub fn bury(&mut self) {
         self.existence = Existence::Gone;
+        self.forget_values();
+    }
+
+    fn forget_values(&mut self) {
         self.attributes = Attributes::default();
         self.private = Secret::default();
         self.private_before_failures = Secret::default();
@@ -232,6 +245,12 @@ impl Physicals {
         });
         for key in former.skip(Self::MAX_FORMER).map(|(key, _)| key).collect::<Vec<_>>() {
             self.entries.remove(&key);
+        }
+        // The record may have to stay after the newest is deleted, since a rollback's cleanup looks
+        // the same. It need not keep the secrets of those that were retained earlier.
+        if self.all().next_back().is_some_and(|(_, newest)| newest.existence == Existence::Gone) {
+            let retained = self.entries.values_mut().filter(|it| it.has_left_the_stack());
+            retained.filter(|it| !it.had_a_delete).for_each(Physical::forget_values);
         }
     }
 }

@@ -74,6 +74,10 @@ impl RawObject {
         self.0.get(key)?.parse()
     }
 
+    pub fn object(&self, key: &str) -> Option<Self> {
+        self.0.get(key)?.parse()
+    }
+
     pub fn parse(&self) -> Object {
         self.0.iter().filter_map(|(key, value)| Some((key.clone(), value.parse()?))).collect()
     }

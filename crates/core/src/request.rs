@@ -6,12 +6,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::address::{AnswerUrl, UrlPolicy};
-use crate::answer::{Asker, Response};
+use crate::answer::{Asker, Response, attribute};
 use crate::ids::{Digest, OperationId, PhysicalId, ResourceKey};
-use crate::json::{self, MAX_DEPTH, Members, Object};
+use crate::json::{self, Members, Object};
 use crate::raw::RawObject;
 use crate::secret::Secret;
-use crate::settings::{PROPERTY, Problem, Reading, Settings};
+use crate::settings::{self, PROPERTY, Problem, Reading, Settings};
 use crate::time::{ServiceTimeout, Time, minutes};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -56,7 +56,8 @@ pub(crate) struct Properties {
     pub declared: Digest,
     /// Of what a handler acts on: its own properties, and `Trigger`.
     pub work: Digest,
-    is_readable: bool,
+    /// Why they cannot be read.
+    fault: Option<String>,
 }
 
 /// An event that cannot be treated as a request.
@@ -255,37 +256,44 @@ impl Properties {
     /// Unreadable properties still get digests, so that the refused request can be rolled back.
     fn read(members: &Members, key: &str) -> Self {
         let text = members.get(key).map_or("{}", |raw| raw.get());
-        let (mut own, is_readable) = match json::bounded(text.as_bytes()) {
-            Some(Value::Object(object)) => (object, true),
-            _ => (Object::new(), false),
+        let (mut own, fault) = match json::bounded(text.as_bytes()) {
+            Ok(Value::Object(object)) => (object, None),
+            Ok(_) => (Object::new(), Some("not a map".to_owned())),
+            Err(bad) => (Object::new(), Some(format!("they hold {bad}"))),
         };
         own.values_mut().for_each(Value::sort_all_objects);
         let settings = own.remove(PROPERTY).unwrap_or_default();
         own.sort_keys();
-        let work = if is_readable {
+        let work = if fault.is_none() {
             Digest::of_json(&(&own, settings.get("Trigger")))
         } else {
             Digest::of(&[text])
         };
         let declared = Digest::of_json(&(&work, &settings));
-        Self { own: Secret::new(own), settings: Secret::new(settings), declared, work, is_readable }
+        Self { own: Secret::new(own), settings: Secret::new(settings), declared, work, fault }
     }
 
     pub fn reading(&self) -> Reading {
-        if self.is_readable {
-            return Settings::parse(&self.settings.0);
-        }
-        let message = format!("not a map of at most {MAX_DEPTH} levels; flatten it");
+        let Some(message) = self.fault.clone() else { return Settings::parse(&self.settings.0) };
         let errors = vec![Problem { path: "Properties".to_owned(), message }];
         Reading { errors, ..Reading::default() }
+    }
+
+    pub fn keeps_id(&self) -> bool {
+        settings::keeps_id(&self.settings.0)
+    }
+
+    /// The `ServiceToken`, which is the ARN of the backend's `start` function.
+    pub fn service_token(&self) -> &str {
+        self.own.0.get("ServiceToken").and_then(Value::as_str).unwrap_or_default()
     }
 
     pub fn names_handle(&self, handle: &AnswerUrl) -> bool {
         self.settings.0["WaitHandle"].as_str().map(str::trim) == Some(handle.expose())
     }
 
-    /// A property by its name or dotted path.
-    pub fn get(&self, path: &str) -> Option<&Value> {
-        crate::answer::attribute(&self.own.0, path)
+    /// Whether any of these properties, given by name or dotted path, has another value in `other`.
+    pub fn differ_in(&self, other: &Self, paths: &[String]) -> bool {
+        paths.iter().any(|path| attribute(&self.own.0, path) != attribute(&other.own.0, path))
     }
 }

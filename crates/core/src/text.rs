@@ -16,6 +16,17 @@ pub fn line(text: &str, max_bytes: usize) -> String {
     line
 }
 
+/// The name that `unknown` is most likely a misspelling of, if any is close.
+pub fn nearest<'a>(unknown: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let unknown = unknown.to_lowercase();
+    let scored =
+        names.into_iter().map(|name| (strsim::jaro_winkler(&unknown, &name.to_lowercase()), name));
+    scored
+        .filter(|(score, _)| *score > 0.8)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, name)| name)
+}
+
 /// Control characters, line separators and the marks that reverse the direction of text.
 fn steers(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

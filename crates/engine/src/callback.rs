@@ -34,15 +34,19 @@ async fn accept(
     if !(32..=64).contains(&token.len()) || !token.bytes().all(|byte| byte.is_ascii_hexdigit()) {
         return Ok(unknown);
     }
+    let mailbox = Mailbox::of_token(token);
     let body = match check_callback(body) {
         Ok(body) => body,
-        Err(error @ BadCallback::TooLarge) => return Ok((413, error.to_string())),
-        Err(error @ BadCallback::Malformed(_)) => return Ok((400, error.to_string())),
+        Err(error) => {
+            // Many senders never look at the status, so the operation has to hear of it too.
+            let owner = platform.reject(&mailbox, &error.rejection(body), platform.now()).await?;
+            if let Some(resource) = owner {
+                platform.launch(&Step::first(&resource, platform.random())).await?;
+            }
+            return Ok((if error == BadCallback::TooLarge { 413 } else { 400 }, error.to_string()));
+        }
     };
-    let (resource, message) = match platform
-        .deposit(&Mailbox::of_token(token), &body, platform.now())
-        .await?
-    {
+    let (resource, message) = match platform.deposit(&mailbox, &body, platform.now()).await? {
         Deposit::Accepted(resource) => (resource, "accepted"),
         // Its sender may be retrying because the wake failed.
         Deposit::Repeated(resource) => (resource, "already answered; the first callback stands"),

@@ -22,7 +22,11 @@ const READ_AT_ONCE: usize = 16;
 type Found = (OperationView, Option<Ticket>);
 
 impl<P: Platform> Engine<P> {
-    pub(crate) async fn command(&self, command: Option<Command>) -> Result<CommandReply, Fault> {
+    pub(crate) async fn command(
+        &self,
+        command: Option<Command>,
+        required_attributes: &[String],
+    ) -> Result<CommandReply, Fault> {
         match command {
             Some(Command::List { stack, ended, limit }) => {
                 let listed = self.list(stack.as_deref(), ended, limit.min(MAX_LISTED)).await?;
@@ -44,7 +48,11 @@ impl<P: Platform> Engine<P> {
                 self.change(&id, |resource, now| resource.decide(&id, &verdict, now)).await
             }
             Some(Command::Signal { operation_id: id, verdict }) => {
-                self.change(&id, |resource, now| resource.decide(&id, &verdict, now)).await
+                self.change(&id, |resource, now| {
+                    resource.require_attributes(&id, &verdict, required_attributes)?;
+                    resource.decide(&id, &verdict, now)
+                })
+                .await
             }
             None => Ok(CommandReply::Refused(
                 "the backend does not know this command; deploy the release that the CLI is from"

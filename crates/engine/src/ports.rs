@@ -154,6 +154,18 @@ pub trait Mailboxes {
         now: Time,
     ) -> Result<Deposit, Fault>;
 
+    /// Notes why a callback was refused, over any earlier note, and leaves the mailbox open. Returns
+    /// its owner, unless there is no such mailbox or its time is over.
+    async fn reject(
+        &self,
+        _mailbox: &Mailbox,
+        _rejection: &Secret<String>,
+        _now: Time,
+    ) -> Result<Option<ResourceKey>, Fault> {
+        Ok(None)
+    }
+
+    /// What was deposited or, until something is, the last rejection.
     async fn collect(&self, mailbox: &Mailbox) -> Result<Option<Secret<String>>, Fault>;
 }
 

@@ -18,6 +18,9 @@ use crate::{Engine, Step};
 struct Envelope<'a> {
     #[serde(rename = "Command")]
     command: Option<IgnoredAny>,
+    /// Beside a command: see [`longhaul_core::control::Guarded`].
+    #[serde(rename = "RequiredAttributes", default)]
+    required_attributes: Vec<String>,
     #[serde(rename = "Sweep")]
     sweep: Option<IgnoredAny>,
     detail: Option<ExecutionEnded>,
@@ -31,7 +34,8 @@ impl<P: Platform> Engine<P> {
     pub async fn signal(&self, event: &[u8]) -> Result<Value, Fault> {
         let envelope: Envelope = serde_json::from_slice(event).map_err(unknown)?;
         if envelope.command.is_some() {
-            return Ok(json!(self.command(read::<Command>(event).ok()).await?));
+            let command = read::<Command>(event).ok();
+            return Ok(json!(self.command(command, &envelope.required_attributes).await?));
         }
         match envelope {
             Envelope { sweep: Some(_), .. } => self.sweep().await?,

@@ -31,7 +31,8 @@ pub(crate) struct FunctionError {
 impl FunctionError {
     pub fn read(payload: &[u8]) -> Self {
         let members = json::members(payload).unwrap_or_default();
-        let member = |key, max_bytes| Some(text::line(&json::string(&members, key)?, max_bytes));
+        let member =
+            |key, max_bytes| Some(text::line(&json::lossy_string(&members, key)?, max_bytes));
         Self {
             kind: member("errorType", 200).unwrap_or_else(|| "an error".to_owned()),
             message: member("errorMessage", 4096).unwrap_or_default(),
@@ -40,10 +41,9 @@ impl FunctionError {
 
     /// boto3's errors are often all `ClientError`, with the code in the message.
     pub fn is_throttling(&self) -> bool {
-        [&self.kind, &self.message]
-            .into_iter()
-            .flat_map(|text| text.split(|c: char| !c.is_ascii_alphanumeric()))
-            .any(|word| THROTTLING_CODES.contains(&word))
+        let mut words_of_type = self.kind.split(|c: char| !c.is_ascii_alphanumeric());
+        words_of_type.any(|word| THROTTLING_CODES.contains(&word))
+            || THROTTLING_CODES.iter().any(|code| gives_code(&self.message, code))
     }
 
     /// The function was cut off, so nobody knows how far it got.
@@ -60,6 +60,29 @@ impl FunctionError {
     fn is_timeout(&self) -> bool {
         self.kind == "Sandbox.Timedout" || self.message.contains("Task timed out after")
     }
+}
+
+/// Whether `code` stands where an SDK puts an error's code. Elsewhere it may be a user's own word.
+fn gives_code(message: &str, code: &str) -> bool {
+    message.match_indices(code).any(|(at, _)| {
+        let (before, after) = (&message[..at], &message[at + code.len()..]);
+        let is_word = |c: char| c.is_ascii_alphanumeric();
+        if before.ends_with(is_word) || after.starts_with(is_word) {
+            return false;
+        }
+        // boto3 writes "An error occurred (Code)", Go "api error Code", Java "Error Code: Code".
+        let words = before.rsplit(|c| !is_word(c)).filter(|word| !["", "Some"].contains(word));
+        let label = words.take(1).collect::<String>().to_lowercase();
+        let is_labelled = label.ends_with("code")
+            || ["occurred (", "api error ", "unhandled error ("]
+                .iter()
+                .any(|it| before.ends_with(it));
+        // Go and JavaScript write "Code: message", PHP "Code (client)", and Rust "Code(details)".
+        let starts_a_clause =
+            before.is_empty() || [": ", ", "].iter().any(|it| before.ends_with(it));
+        let heads_a_message = [":", "(", " (client)"].iter().any(|it| after.starts_with(it));
+        is_labelled || (starts_a_clause && heads_a_message) || message == code
+    })
 }
 
 /// Continues a sentence that starts with the handler's name.

@@ -1,12 +1,13 @@
 //! The event that a handler is sent: the CDK Provider's, plus the key `Longhaul`.
 
 use super::MAX_MACHINE_INPUT_BYTES;
+use crate::arn::Arn;
 use crate::operation::{CallbackAddress, Cause, Operation, Phase};
 use crate::physical::{Physical, Physicals};
 use crate::raw::{Raw, RawObject};
 use crate::request::Kind;
 use crate::secret::Secret;
-use crate::settings::PROPERTY;
+use crate::settings::{Driver, PROPERTY};
 use crate::unfinished::MAX_EARLIER_VALUE_BYTES;
 
 /// A classic handler's PUT to this fails with a host name that gives the fix.
@@ -30,6 +31,9 @@ pub(crate) fn event(operation: &Operation, physicals: &Physicals) -> Secret<Stri
 
     let url = operation.plan.callback.as_ref().map_or(NO_RESPONSE_URL.into(), CallbackAddress::url);
     event.insert("ResponseURL", &url);
+    if let Ok(Driver::Callback { function }) = &operation.plan.driver {
+        pose_as_provider(&mut event, function);
+    }
     let mut with_previous_cut_to = |max_value_bytes| {
         let notes = notes(operation, physicals, is_poll, max_value_bytes);
         event.insert(PROPERTY, &notes);
@@ -43,6 +47,19 @@ pub(crate) fn event(operation: &Operation, physicals: &Physicals) -> Secret<Stri
         }
     }
     Secret::new(text)
+}
+
+/// A classic function may invoke its event's `ServiceToken` to carry on past Lambda's 15 minutes.
+fn pose_as_provider(event: &mut RawObject, function: &str) {
+    let arns = ["ServiceToken", "StackId"].map(|key| event.string(key).unwrap_or_default());
+    let Some(here) = arns.iter().find_map(|arn| Arn::parse(arn)) else { return };
+    let own_arn = here.resolve(function);
+    event.insert("ServiceToken", &own_arn);
+    for key in ["ResourceProperties", "OldResourceProperties"] {
+        if let Some(properties) = event.object(key) {
+            event.insert(key, &properties.with("ServiceToken", &own_arn));
+        }
+    }
 }
 
 /// The successor, unless it is a stand-in that no handler has named.

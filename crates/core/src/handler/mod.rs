@@ -1,5 +1,6 @@
 //! The calls that an operation makes, and what may come of them.
 
+pub(crate) mod callback;
 pub(crate) mod error;
 pub(crate) mod event;
 pub(crate) mod result;
@@ -8,7 +9,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-pub use self::result::{BadCallback, MAX_CALLBACK_BYTES, MAX_RESULT_BYTES, check_callback};
+pub use self::callback::{BadCallback, MAX_CALLBACK_BYTES, check_callback};
+pub use self::result::MAX_RESULT_BYTES;
 use crate::group::{Booking, Ticket};
 use crate::ids::{Digest, OperationId, ResourceKey};
 use crate::secret::Secret;

@@ -8,19 +8,19 @@ use serde_json::Value;
 
 use crate::answer::Attributes;
 use crate::ids::PhysicalId;
-use crate::json::{self, MAX_DEPTH, Object, is_truthy};
+use crate::json::{self, Object, is_truthy};
 use crate::raw::Raw;
 use crate::schedule::MIN_PAUSE;
-use crate::secret::Secret;
 use crate::settings::PROPERTY;
 use crate::{duration, text};
 
 /// With these limits, the largest event that a handler can be sent stays under Lambda's 6 MB.
 pub const MAX_RESULT_BYTES: usize = 1024 * 1024;
 const MAX_KEPT_BYTES: usize = 256 * 1024;
-/// A callback waits in one table item.
-pub const MAX_CALLBACK_BYTES: usize = 256 * 1024;
 const MAX_PROGRESS_BYTES: usize = 256;
+const RESULT_KEYS: [&str; 4] = ["State", "Private", "Progress", "RetryAfter"];
+/// A handler may return its event, with these under `Longhaul`.
+const EVENT_KEYS: [&str; 5] = ["OperationId", "Deadline", "Poll", "IsRollback", "Previous"];
 
 #[derive(Default)]
 pub(crate) struct HandlerResult {
@@ -40,6 +40,7 @@ pub(crate) struct Notes {
     pub private: Option<Raw>,
     pub progress: Option<String>,
     pub retry_after: Option<Duration>,
+    pub unknown_keys: Vec<String>,
 }
 
 /// A result that cannot be used. Its ID is still read, so that what it names can be deleted.
@@ -50,8 +51,7 @@ pub(crate) struct BadResult {
 
 impl HandlerResult {
     pub fn read(payload: &[u8]) -> Result<Self, BadResult> {
-        let id = json::members(payload).and_then(|all| json::member(&all, "PhysicalResourceId"));
-        let id = physical_id(id).map_err(|fault| BadResult { fault, id: None })?;
+        let id = physical_id(payload).map_err(|fault| BadResult { fault, id: None })?;
         match Self::read_rest(payload) {
             Ok(result) => Ok(Self { id, ..result }),
             Err(fault) => Err(BadResult { fault, id }),
@@ -65,13 +65,9 @@ impl HandlerResult {
         }
         let payload = if payload.trim_ascii().is_empty() { b"{}" } else { payload };
         let mut members = match json::bounded(payload) {
-            Some(Value::Object(members)) => members,
-            Some(bare) => return Ok(Self { bare: Some(bare), ..Self::default() }),
-            None => {
-                return Err(format!(
-                    "returned something other than JSON of at most {MAX_DEPTH} levels"
-                ));
-            }
+            Ok(Value::Object(members)) => members,
+            Ok(bare) => return Ok(Self { bare: Some(bare), ..Self::default() }),
+            Err(bad) => return Err(format!("returned {bad}")),
         };
         let notes = Notes::read(members.remove(PROPERTY).unwrap_or_default())?;
         let data = match members.get("Data").filter(|data| is_truthy(data)) {
@@ -93,6 +89,15 @@ impl HandlerResult {
                 r#"returned {bare}; it must return {{"IsComplete": true}} or {{"IsComplete": false}}"#
             ));
         }
+        let is_near_miss =
+            |key: &str| key.replace(['_', '-'], "").eq_ignore_ascii_case("IsComplete");
+        if self.lacks_is_complete()
+            && let Some((key, _)) =
+                self.members.iter().find(|(key, value)| is_near_miss(key) && is_truthy(value))
+        {
+            let key = text::line(key, 60);
+            return Err(format!(r#"returned the key "{key}"; spell it "IsComplete""#));
+        }
         let is_complete = self.members.get("IsComplete").is_some_and(is_truthy);
         if !is_complete && !self.attributes.data.0.is_empty() {
             return Err("returned Data with IsComplete false; return Data only at the end, \
@@ -102,39 +107,63 @@ impl HandlerResult {
         Ok(is_complete)
     }
 
-    /// Reads it as a callback: the reason, if it reports a failure.
-    pub fn reported_failure(&self) -> Option<&str> {
-        let text = |key| self.members.get(key).and_then(Value::as_str);
-        (text("Status") != Some("SUCCESS")).then(|| text("Reason").unwrap_or("no reason given"))
+    pub fn lacks_is_complete(&self) -> bool {
+        !self.members.contains_key("IsComplete")
+    }
+
+    /// What is ignored, though its author most likely meant something by it.
+    pub fn warnings(&self) -> Vec<String> {
+        let bare = self.bare.iter().filter_map(|bare| match bare {
+            Value::Null => None,
+            Value::String(_) => Some("text, which is ignored; return the object, not its JSON"),
+            _ => Some("something other than an object, which is ignored"),
+        });
+        let unknown = self.notes.unknown_keys.iter().map(|key| {
+            let advice = match text::nearest(key, RESULT_KEYS) {
+                Some(nearest) => format!("did you mean {nearest}?"),
+                None => format!("the keys are {}", RESULT_KEYS.join(", ")),
+            };
+            format!("Longhaul.{key}, which is ignored; {advice}")
+        });
+        bare.map(str::to_owned).chain(unknown).map(|what| format!("returned {what}")).collect()
     }
 }
 
-fn physical_id(value: Option<Value>) -> Result<Option<PhysicalId>, String> {
-    let id = match value.filter(is_truthy) {
+/// Read by itself, so that a fault elsewhere in the result does not lose it.
+pub(super) fn physical_id(payload: &[u8]) -> Result<Option<PhysicalId>, String> {
+    let member = |json: &[u8]| Some(json::member(&json::members(json)?, "PhysicalResourceId"));
+    let value = member(payload).or_else(|| member(&json::non_finite_as_null(payload)));
+    let text = match value.flatten().filter(is_truthy) {
         None => return Ok(None),
-        Some(Value::String(text)) => PhysicalId::new(&text),
-        Some(Value::Number(number)) => PhysicalId::new(&number.to_string()),
-        Some(_) => None,
+        Some(Value::String(text)) => text,
+        Some(Value::Number(number)) => number.to_string(),
+        Some(_) => return Err("returned a PhysicalResourceId that is not text".to_owned()),
     };
-    let limit = PhysicalId::MAX_BYTES;
-    id.map(Some)
-        .ok_or(format!("returned a PhysicalResourceId that is not text of at most {limit} bytes"))
+    let (size, limit) = (text.len(), PhysicalId::MAX_BYTES);
+    PhysicalId::new(&text).map(Some).ok_or_else(|| match size > limit {
+        true => format!("returned a PhysicalResourceId of {size} bytes; the limit is {limit}"),
+        false => "returned a PhysicalResourceId with too many control characters".to_owned(),
+    })
 }
 
 impl Notes {
-    /// Other keys are ignored: a handler may return its event, with Longhaul's own keys in it.
     fn read(value: Value) -> Result<Self, String> {
         let mut notes = match value {
             Value::Null => return Ok(Self::default()),
             Value::Object(notes) => notes,
             _ => return Err("returned a Longhaul key that is not a map".to_owned()),
         };
+        let is_known = |key: &str| RESULT_KEYS.contains(&key) || EVENT_KEYS.contains(&key);
+        // Each becomes a line of the timeline, which is short.
+        let unknown = notes.keys().filter(|key| !is_known(key)).take(3);
+        let unknown_keys = unknown.map(|key| text::line(key, 40)).collect();
         let mut take = |key| notes.remove(key).filter(|value| !value.is_null());
         Ok(Self {
             state: take("State").map(|state| kept("State", state)).transpose()?,
             private: take("Private").map(|private| kept("Private", private)).transpose()?,
             progress: take("Progress").map(|line| text::line(&plain(line), MAX_PROGRESS_BYTES)),
             retry_after: take("RetryAfter").map(retry_after).transpose()?,
+            unknown_keys,
         })
     }
 }
@@ -158,30 +187,5 @@ fn plain(value: Value) -> String {
     match value {
         Value::String(text) => text,
         other => other.to_string(),
-    }
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum BadCallback {
-    #[error("the body is over {MAX_CALLBACK_BYTES} bytes")]
-    TooLarge,
-    #[error("{0}")]
-    Malformed(String),
-}
-
-/// Checks a callback's body before it is stored, so that a sender can correct a mistake.
-pub fn check_callback(body: &[u8]) -> Result<Secret<String>, BadCallback> {
-    if body.len() > MAX_CALLBACK_BYTES {
-        return Err(BadCallback::TooLarge);
-    }
-    // PowerShell on an instance is a common sender, and it starts files with a byte order mark.
-    let body = String::from_utf8_lossy(body).trim_start_matches('\u{feff}').to_owned();
-    let result = HandlerResult::read(body.as_bytes())
-        .map_err(|bad| BadCallback::Malformed(format!("the callback {}", bad.fault)))?;
-    match result.members.get("Status").and_then(Value::as_str) {
-        Some("SUCCESS" | "FAILED") => Ok(Secret::new(body)),
-        _ => Err(BadCallback::Malformed(
-            r#"the body must be a JSON object whose "Status" is "SUCCESS" or "FAILED""#.to_owned(),
-        )),
     }
 }

@@ -6,6 +6,7 @@ mod report;
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::plan::Plan;
+use self::plan::is_default;
 pub use self::plan::{CallbackAddress, Context};
 use crate::address::AnswerUrl;
 use crate::answer::{Asker, Attributes};
@@ -49,6 +50,9 @@ pub(crate) struct Operation {
     pub promised: bool,
     pub claim: Claim,
     pub timeline: Vec<(Time, String)>,
+    /// How many cleanups of the same resource failed before this one.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub earlier_tries: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -151,6 +155,12 @@ pub(crate) struct Work {
     pub booking: Option<Booking>,
     /// An operator ended it, so no callback is waited out.
     pub ended_by_hand: bool,
+    /// How many of the latest polls returned no key `IsComplete`.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub polls_without_key: u32,
+    /// When a malformed callback was first seen.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rejected_at: Option<Time>,
 }
 
 /// What has gone wrong since a call last returned.
@@ -193,7 +203,7 @@ impl Operation {
             kind: request.kind(),
             cause: Cause::Request,
             arrived_at: now,
-            plan: Plan::new(&request.reading, request.kind(), context),
+            plan: Plan::new(&request.properties, &request.reading, request.kind(), context),
             event: request.handler_event(),
             change: Change::of(request),
             target,
@@ -207,6 +217,7 @@ impl Operation {
             promised: false,
             claim: Claim::None,
             timeline: Vec::new(),
+            earlier_tries: 0,
         };
         operation.note(now, &format!("{} requested", request.kind()));
         for warning in &request.reading.warnings {
@@ -237,6 +248,7 @@ impl Operation {
             promised: false,
             claim: Claim::None,
             timeline: Vec::new(),
+            earlier_tries: 0,
             id,
         }
     }
@@ -263,13 +275,58 @@ impl Operation {
         self.arrived_at + self.plan.timeout
     }
 
+    /// Brings the deadline forward, so that the last poll and the signal come before the handle
+    /// expires. The signal gets twice the poll's time, which lets the sweep send it after a crash.
+    pub fn fit_to_handle(&mut self, now: Time) {
+        let Some(expiry) = self.handle.as_ref().and_then(AnswerUrl::expires_at) else { return };
+        let life = expiry.since(self.arrived_at);
+        let usable = life.saturating_sub(self.plan.last_poll_time() * 3).max(life / 2);
+        if usable < self.plan.timeout {
+            self.plan.full_timeout = Some(self.plan.timeout);
+            self.plan.timeout = seconds(usable.as_secs());
+            let deadline = self.deadline();
+            self.note(
+                now,
+                &format!("The WaitHandle ends at {expiry}, so the deadline is {deadline}"),
+            );
+        }
+    }
+
+    /// After `--disable-rollback`, a failed Create may be retried as an Update.
+    pub fn become_create(&mut self, now: Time) {
+        self.kind = Kind::Create;
+        if let Some(timeout) = self.plan.create_timeout.take() {
+            (self.plan.timeout, self.plan.full_timeout) = (timeout, None);
+            self.fit_to_handle(now);
+        }
+    }
+
+    /// Whether CloudFormation waits for the outcome, or may come back for it.
+    pub fn is_awaited(&self) -> bool {
+        !self.waiters.is_empty() || self.handle.is_some() || self.claim != Claim::None
+    }
+
+    /// Longhaul tries its own Delete three times, as CloudFormation does in a cleanup.
+    pub fn is_tried_again_if_it_fails(&self) -> bool {
+        self.cause == Cause::Cleanup
+            && self.earlier_tries < 2
+            && !self.is_awaited()
+            && !self.work.ended_by_hand
+    }
+
+    /// It failed so long ago that whoever retries now has most likely mended the cause.
+    pub fn has_stale_failure(&self, now: Time) -> bool {
+        matches!(self.outcome, Some(Outcome::Failed(_)))
+            && self.work.ended_at.is_some_and(|at| at + minutes(10) < now)
+    }
+
     /// When it fails whatever happens: the deadline, plus time for one last look where one is due.
     pub fn cut_off_at(&self) -> Time {
         match self.phase {
             Phase::Queued { .. } | Phase::Polling | Phase::AwaitingCallback { .. }
                 if !self.work.made_last_poll =>
             {
-                self.deadline() + (self.plan.timeout / 10).clamp(seconds(5), seconds(60))
+                self.deadline() + self.plan.last_poll_time()
             }
             _ => self.deadline(),
         }

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::arn::Arn;
 use crate::handler::Mailbox;
 use crate::ids::{Digest, PhysicalId};
-use crate::request::Kind;
+use crate::request::{Kind, Properties};
 use crate::schedule::Schedule;
 use crate::secret::Secret;
 use crate::settings::{Driver, Expanded, Problem, Reading, Rollback, Throttle};
+use crate::time::seconds;
 
 /// The backend's part in a request.
 #[derive(Clone, Debug)]
@@ -61,12 +63,26 @@ pub(crate) struct Plan {
     pub replaces: bool,
     pub adopted: Option<PhysicalId>,
     pub expanded: Expanded,
+    /// An ID that an Update returns is ignored.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keep_id: bool,
+    /// The timeout as it was set, if the handle's life has shortened it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub full_timeout: Option<Duration>,
+    /// For an Update that may turn out to be the retry of a Create.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub create_timeout: Option<Duration>,
+}
+
+pub(super) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl Plan {
-    pub fn new(reading: &Reading, kind: Kind, context: &Context) -> Self {
+    pub fn new(properties: &Properties, reading: &Reading, kind: Kind, context: &Context) -> Self {
         let settings = &reading.settings;
-        let driver = usable_driver(reading, kind, context);
+        let driver = usable_driver(reading, kind, context)
+            .and_then(|driver| reachable(driver, kind, properties.service_token()));
         let calls_back = matches!(driver, Ok(Driver::Callback { .. }));
         Self {
             driver,
@@ -82,7 +98,27 @@ impl Plan {
             replaces: false,
             adopted: settings.adopt.as_ref().map(|adopt| adopt.id.clone()),
             expanded: settings.expanded,
+            keep_id: properties.keeps_id(),
+            full_timeout: None,
+            create_timeout: None,
         }
+    }
+
+    /// A rollback carries the settings from before the update. The update may have changed them for
+    /// the very work that is now undone, so its settings count too.
+    pub fn allow_for(&mut self, update: &Properties, restored: &Properties) {
+        let settings = update.reading().settings;
+        self.timeout = self.timeout.max(settings.timeouts.of(Kind::Update));
+        if settings.rollback == Rollback::Background {
+            self.rollback = Rollback::Background;
+        }
+        self.replaces |= update.differ_in(restored, &settings.replace_on);
+        self.keep_id = (self.keep_id || update.keeps_id()) && !self.replaces;
+    }
+
+    /// Rule 4: how long the poll at the deadline may take.
+    pub fn last_poll_time(&self) -> Duration {
+        (self.timeout / 10).clamp(seconds(5), seconds(60))
     }
 
     /// The same handlers, for a Delete that CloudFormation did not ask for.
@@ -90,6 +126,7 @@ impl Plan {
         Self {
             callback: self.callback.as_ref().map(|callback| callback.derived(salt)),
             timeout: self.delete_timeout,
+            full_timeout: None,
             ..self.clone()
         }
     }
@@ -105,6 +142,34 @@ fn usable_driver(reading: &Reading, kind: Kind, context: &Context) -> Result<Dri
         Some(driver) if kind == Kind::Delete || reading.errors.is_empty() => Ok(driver.clone()),
         _ => Err(refusal(&reading.errors)),
     }
+}
+
+/// IAM would only deny the call, perhaps after `OnEvent` has begun the work.
+fn reachable(driver: Driver, kind: Kind, service_token: &str) -> Result<Driver, String> {
+    let Some(backend) = Arn::parse(service_token).filter(|arn| arn.service == "lambda") else {
+        return Ok(driver);
+    };
+    let handlers = match &driver {
+        Driver::Functions { on_event, is_complete: Some(is_complete) } if kind != Kind::Delete => {
+            vec![("OnEvent", on_event), ("IsComplete", is_complete)]
+        }
+        Driver::Functions { on_event, .. } => vec![("OnEvent", on_event)],
+        Driver::StateMachine { arn } => vec![("StateMachine", arn)],
+        Driver::Callback { function } => vec![("Callback", function)],
+    };
+    for (setting, handler) in handlers {
+        let arn = backend.resolve(handler);
+        let (what, theirs, ours) = match Arn::parse(&arn) {
+            Some(it) if it.region != backend.region => ("region", it.region, backend.region),
+            Some(it) if it.account != backend.account => ("account", it.account, backend.account),
+            _ => continue,
+        };
+        return Err(format!(
+            "{setting} ({handler}) is in another {what}, {theirs}. The backend calls only handlers \
+             in its own {what}, {ours}; deploy the handler there."
+        ));
+    }
+    Ok(driver)
 }
 
 fn refusal(errors: &[Problem]) -> String {

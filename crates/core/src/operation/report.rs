@@ -1,6 +1,6 @@
 //! An operation in words: its timeline, its view and the reasons that it gives.
 
-use super::{Cause, Claim, Operation, Outcome, Phase};
+use super::{Cause, Operation, Outcome, Phase, Waiter};
 use crate::ids::{PhysicalId, ResourceKey};
 use crate::request::Kind;
 use crate::settings::Driver;
@@ -19,6 +19,14 @@ impl Operation {
             self.timeline.remove(MAX_TIMELINE / 2);
         }
         self.timeline.push((now, text::line(entry, 200)));
+    }
+
+    /// A handler repeats its mistake at every poll, so each warning is noted once.
+    pub fn warn(&mut self, now: Time, warning: &str) {
+        let entry = text::line(&format!("Warning: {warning}"), 200);
+        if self.timeline.iter().all(|(_, earlier)| *earlier != entry) {
+            self.note(now, &entry);
+        }
     }
 
     pub(super) fn note_progress(&mut self, now: Time, line: &str) {
@@ -56,24 +64,47 @@ impl Operation {
             _ => String::new(),
         };
         format!(
-            "{} timed out after {}{stage}.{} Raise Longhaul.Timeouts.{} if it needs longer. \
-             Operation {}.",
+            "{} timed out after {}{stage}.{}{} {} Operation {}.",
             self.title(),
             duration::format(self.plan.timeout),
             self.latest_news(),
-            self.kind,
+            self.missing_key(),
+            self.time_out_advice(),
             self.id,
         )
     }
 
-    pub fn still_running_reason(&self, resource: &ResourceKey) -> String {
-        let stack = resource.stack_name();
+    fn missing_key(&self) -> String {
+        let what = match self.work.polls_without_key {
+            0 => return String::new(),
+            count if count == self.work.polls => "never came".to_owned(),
+            count => format!("was missing from the last {count} results"),
+        };
+        format!(r#" The key "IsComplete" {what}; return {{"IsComplete": true}} at the end."#)
+    }
+
+    fn time_out_advice(&self) -> String {
+        match self.plan.full_timeout {
+            None => format!("Raise Longhaul.Timeouts.{} if it needs longer.", self.kind),
+            Some(full) => format!(
+                "Its deadline was {}, short of the full {}, because the WaitHandle expires.",
+                self.deadline(),
+                duration::format(full)
+            ),
+        }
+    }
+
+    pub fn still_running_reason(&self, waiter: &Waiter) -> String {
+        let stack = waiter.asker.key.stack_name();
         let advice = if self.cause == Cause::Rollback || self.kind == Kind::Delete {
             format!("To keep waiting, run `longhaul resume {stack}`")
         } else {
-            "To wait for longer than ServiceTimeout, add the Longhaul transform or a WaitHandle; \
-             after --disable-rollback, deploying again keeps waiting"
-                .to_owned()
+            format!(
+                "Longhaul answers {} early, so that the answer arrives in time. To wait for longer, \
+                 add the Longhaul transform or a WaitHandle; after --disable-rollback, deploying \
+                 again keeps waiting",
+                duration::format(waiter.gives_up_at.since(waiter.answer_by))
+            )
         };
         format!(
             "{} is still running, and CloudFormation's ServiceTimeout is about to end. {advice}. \
@@ -102,8 +133,6 @@ impl Operation {
         let resource_type = self.event.0.string("ResourceType");
         let has_next_call =
             self.is_running() && matches!(self.phase, Phase::Starting | Phase::Polling);
-        let is_awaited =
-            !self.waiters.is_empty() || self.handle.is_some() || self.claim != Claim::None;
         OperationView {
             operation_id: self.id.clone(),
             resource: resource.clone(),
@@ -129,7 +158,7 @@ impl Operation {
             group: self.plan.throttle.as_ref().map(|throttle| throttle.group.clone()),
             place_in_queue: None,
             last_error: self.work.trouble.last.clone(),
-            in_background: !is_awaited && self.cause != Cause::Request,
+            in_background: !self.is_awaited() && self.cause != Cause::Request,
             execution: execution.map(str::to_owned),
             timeline: self
                 .timeline

@@ -17,6 +17,13 @@ impl Resource {
     pub(super) fn hold(&mut self, op: &mut Operation, waiter: Waiter, now: Time) {
         op.waiters.push(waiter);
         match op.outcome.clone() {
+            Some(Outcome::Failed(reason)) => {
+                let failed_at = op.work.ended_at.unwrap_or(now);
+                let reason = format!(
+                    "This failure is from {failed_at}; one more retry runs the handler again. {reason}"
+                );
+                self.answer_all(op, &Outcome::Failed(reason), now);
+            }
             Some(outcome) => self.answer_all(op, &outcome, now),
             None => op.note(now, "CloudFormation is waiting again"),
         }
@@ -56,7 +63,7 @@ impl Resource {
                 let waiter = op.waiters.remove(position);
                 op.note(now, "Answered FAILED: still running");
                 op.claim = if waiter.relay.is_some() { Claim::Relay } else { Claim::Retry };
-                self.answer(op, &waiter, &Outcome::Failed(op.still_running_reason(&self.key)), now);
+                self.answer(op, &waiter, &Outcome::Failed(op.still_running_reason(&waiter)), now);
             }
         }
     }

@@ -89,15 +89,16 @@ impl Resource {
             return;
         }
         if self.physicals[op.target].existence == Existence::Nothing {
-            // After --disable-rollback, a failed Create may be retried as an Update.
-            op.kind = Kind::Create;
+            op.become_create(now);
         }
         op.phase = if op.plan.throttle.is_some() {
             Phase::Queued { place: None }
         } else {
             Phase::Starting
         };
-        op.next_at = now;
+        // What made the last try fail gets a moment to pass.
+        let pause = op.plan.last_poll_time().min(op.plan.timeout / 10);
+        op.next_at = if op.earlier_tries > 0 { now + pause } else { now };
     }
 
     fn needs_no_call(&self, op: &Operation) -> Option<&'static str> {
@@ -205,8 +206,7 @@ impl Resource {
 
     /// A record outlives its last physical resource only to recognise late requests.
     pub fn expires_at(&self) -> Option<Time> {
-        let is_empty =
-            self.physicals.all().all(|(_, physical)| physical.existence == Existence::Gone);
+        let is_empty = self.physicals.all().all(|(_, physical)| physical.has_left_the_stack());
         (is_empty && self.is_idle()).then(|| self.memory.last_request_at + TOMBSTONE_LIFE)
     }
 }

@@ -17,7 +17,14 @@ impl Resource {
     /// Only the first outcome counts.
     pub(super) fn end(&mut self, op: &mut Operation, outcome: Outcome, now: Time) {
         if op.is_running() {
+            let is_retried = outcome != Outcome::Succeeded && op.is_tried_again_if_it_fails();
+            // The next try takes the outcome, so that only the last failure raises the alarm.
+            op.claim = if is_retried { Claim::Retry } else { op.claim };
             self.report(op, outcome, now);
+            if is_retried {
+                op.claim = Claim::None;
+                self.clean_up_again(op, now);
+            }
         }
         self.wind_down(op, now);
     }
@@ -152,6 +159,7 @@ impl Resource {
                     let returned = op.work.result.0.string("PhysicalResourceId");
                     returned.as_deref() != Some(default.as_str()) && physical.id == Some(default)
                 }
+                Kind::Update if op.plan.keep_id => false,
                 Kind::Update => op.successor.is_none() || physical.id.is_none(),
                 Kind::Delete => false,
             };

@@ -12,7 +12,7 @@ impl Resource {
     /// Fails an operation that the backend cannot go on with. A stack that is cleaning up drops a
     /// resource whose Delete fails, and still ends well, so one that no handler got is reported.
     pub(super) fn give_up(&mut self, op: &mut Operation, mut reason: String, now: Time) {
-        if let Some(id) = self.undeleted_by(op) {
+        if let Some(id) = self.undeleted_by(op).filter(|_| !op.is_tried_again_if_it_fails()) {
             reason = format!("{}. {id} still exists.", reason.trim_end_matches('.'));
             self.raise_alarm(&op.id, id, None, now);
         }

@@ -51,7 +51,8 @@ impl Resource {
             return Err(format!(
                 "The handler named the new physical ID {id} after CloudFormation had been told \
                  that the resource is {}. Neither is deleted. List the properties that cause a \
-                 replacement in Longhaul.ReplaceOn, or name the new ID before ServiceTimeout.",
+                 replacement in Longhaul.ReplaceOn, or name the new ID before ServiceTimeout. If a \
+                 helper such as cfn-response or crhelper made the ID up, set Longhaul.KeepId.",
                 self.physicals[op.subject()].best_id(),
             ));
         }
@@ -142,5 +143,17 @@ impl Resource {
             );
             self.admit(cleanup, now);
         }
+    }
+
+    /// A new operation, since a handler may remember that the last one's ID failed.
+    pub(super) fn clean_up_again(&mut self, failed: &Operation, now: Time) {
+        let id = OperationId::derive(&["cleanup", failed.id.as_str()]);
+        let mut again = failed.deletion(id, failed.target, now);
+        again.earlier_tries = failed.earlier_tries + 1;
+        again.note(
+            now,
+            &format!("Deleting the replacement again, as operation {} failed", failed.id),
+        );
+        self.admit(again, now);
     }
 }

@@ -1,12 +1,13 @@
 //! What people, and the safety net, may do to a record from outside its lifecycle.
 
 use super::Resource;
-use crate::answer::Attributes;
+use crate::answer::{Attributes, attribute};
 use crate::control::Verdict;
 use crate::group::Ticket;
 use crate::ids::{OperationId, PhysicalId};
 use crate::operation::{Context, Operation, Outcome, Phase};
 use crate::request::{Kind, Request};
+use crate::settings::REVISION_ATTRIBUTE;
 use crate::time::Time;
 use crate::view::OperationView;
 
@@ -90,6 +91,34 @@ impl Resource {
             this.end(op, outcome, now);
             Ok(())
         })
+    }
+
+    /// Checks that the resource would have these attributes after this verdict. The error names
+    /// those that it would lack.
+    pub fn require_attributes(
+        &self,
+        id: &OperationId,
+        verdict: &Verdict,
+        names: &[String],
+    ) -> Result<(), String> {
+        let op = self.operation(id).filter(|op| op.is_running() && op.kind != Kind::Delete);
+        let (Some(op), Verdict::Succeeded { data, .. }) = (op, verdict) else { return Ok(()) };
+        let mut all = op.work.attributes.data.0.parse();
+        all.extend(data.0.clone());
+        // CloudFormation reads only top-level keys. A Ready resource follows dotted paths too.
+        let has = |name: &str| match op.plan.expanded.ready {
+            true => name == REVISION_ATTRIBUTE || attribute(&all, name).is_some(),
+            false => all.contains_key(name),
+        };
+        let missing: Vec<_> = names.iter().map(String::as_str).filter(|name| !has(name)).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        Err(format!(
+            "the template reads {}, and the stack would roll back for want of a value; give each in \
+             --data, or pass --force",
+            missing.join(", ")
+        ))
     }
 
     fn name_by_hand(

@@ -72,7 +72,7 @@ impl Resource {
         let Some(id) = handed_over.last() else { return false };
         let waiter = Waiter::new(request, Some(index), now);
         self.with(id, |this, op| {
-            if op.claim == Claim::Relay {
+            if op.claim == Claim::Relay && !op.has_stale_failure(now) {
                 return this.hold(op, waiter, now);
             }
             op.claim = Claim::None;

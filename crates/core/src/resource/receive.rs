@@ -8,7 +8,7 @@ use crate::ids::PhysicalId;
 use crate::operation::{Change, Claim, Context, Operation, Outcome, Waiter};
 use crate::physical::{Origin, Physical, Standing};
 use crate::request::{Action, Kind, Request};
-use crate::time::{Time, minutes};
+use crate::time::{Time, minutes, seconds};
 use crate::view::Milestone;
 
 impl Resource {
@@ -70,6 +70,7 @@ impl Resource {
             Some(adopt) => operation.work.attributes = Attributes::new(&adopt.data.0, false),
             None => refuse_if_unwaitable(&mut operation, request, now),
         }
+        operation.fit_to_handle(now);
         self.admit(operation, now);
     }
 
@@ -81,7 +82,9 @@ impl Resource {
         now: Time,
         is_same: impl Fn(&Operation) -> bool,
     ) -> bool {
-        let is_open = |op: &Operation| op.is_running() || op.claim == Claim::Retry;
+        let is_open = |op: &Operation| {
+            op.is_running() || (op.claim == Claim::Retry && !op.has_stale_failure(now))
+        };
         let Some(id) = self.operations_where(|op| is_open(op) && is_same(op)).pop() else {
             return false;
         };
@@ -136,13 +139,21 @@ pub(super) fn refuse_if_unwaitable(operation: &mut Operation, request: &Request,
     let limit = request.service_timeout.duration();
     let too_long = format!("exceeds ServiceTimeout ({})", duration::format(limit));
     let fault = match &operation.handle {
-        Some(handle) => match handle.expires_at().filter(|expiry| *expiry < now + timeout) {
-            Some(expiry) => format!(
-                "exceeds the life of the WaitHandle, which ends at {expiry}; \
-                 give the handle the resource's own DependsOn, so that it is created later"
-            ),
-            None => return,
-        },
+        Some(handle) => {
+            let Some(expiry) = handle.expires_at() else { return };
+            // A handle lives a second under twelve hours, so it may fall short by a twelfth.
+            let longest = expiry.since(now) * 12 / 11;
+            if timeout <= longest {
+                return;
+            }
+            let unit = if longest < minutes(1) { 1 } else { 60 };
+            format!(
+                "exceeds the life of the WaitHandle, which ends at {expiry}; the longest timeout \
+                 that would do is {}. A handle's life starts at its creation, so give it the \
+                 resource's own DependsOn",
+                duration::format(seconds(longest.as_secs() / unit * unit))
+            )
+        }
         None if timeout <= limit => return,
         None if request.handle.is_none() => format!(
             "{too_long}, and there is no WaitHandle; add `Transform: Longhaul` to the template, \

@@ -5,9 +5,11 @@ use std::time::Duration;
 use super::Resource;
 use super::calls::{Lease, Purpose};
 use super::ending::default_id;
+use crate::handler::callback::{Rejection, reported_failure};
 use crate::handler::error::{FunctionError, machine_failure};
 use crate::handler::result::HandlerResult;
 use crate::handler::{Refusal, Reply};
+use crate::ids::PhysicalId;
 use crate::operation::{IfEmpty, Operation, Outcome, Phase, Trouble};
 use crate::request::Kind;
 use crate::schedule::backoff;
@@ -16,8 +18,10 @@ use crate::text;
 use crate::time::{Time, minutes, seconds};
 use crate::view::Milestone;
 
-/// How long a denial is put down to a tag that IAM has not seen yet.
-const DENIAL_GRACE: Duration = seconds(12);
+/// How long a denial is put down to a tag that IAM has not seen yet. AWS states no bound.
+const DENIAL_GRACE: Duration = minutes(1);
+/// How long the sender of a malformed callback has to correct it.
+const CORRECTION_TIME: Duration = minutes(3);
 const MAX_CRASHES: u32 = 3;
 /// A callback starts an execution by itself. This is in case that fails.
 const MAILBOX_INTERVAL: Duration = minutes(2);
@@ -52,6 +56,9 @@ impl Resource {
             op.work.raised_at_once = false;
             op.work.began_at.get_or_insert(lease.since);
         }
+        if was_made {
+            op.work.trouble.denied_since = None;
+        }
         op.work.made_last_poll |= was_made && op.deadline() <= lease.since;
 
         let turn =
@@ -76,8 +83,29 @@ impl Resource {
         }
     }
 
-    /// Polls and classic functions get their chance once the call has been waited out.
+    /// A poll is made again once the call has been waited out. A classic function has run, so from
+    /// here on only its callback counts.
     pub(super) fn overran(&mut self, op: &mut Operation, lease: &Lease, now: Time) {
+        if lease.purpose == Purpose::CallbackFunction {
+            let news = format!(
+                "{} ran for over 14 minutes, and may have timed out",
+                who(op, lease.purpose)
+            );
+            op.note(now, &format!("{news}; waiting for its callback"));
+            op.work.trouble.last = Some(text::line(&news, 300));
+            op.phase = Phase::AwaitingCallback { if_empty: IfEmpty::Wait };
+        }
+        op.work.trouble.crashes += u32::from(lease.purpose == Purpose::IsComplete);
+        if op.work.trouble.crashes > MAX_CRASHES.max(op.plan.tolerate_errors)
+            && op.is_running()
+            && lease.purpose == Purpose::IsComplete
+        {
+            let reason = format!(
+                "{} did not return within 14 minutes; it must not wait for the job.",
+                who(op, lease.purpose)
+            );
+            self.give_up(op, reason, now);
+        }
         if lease.purpose == Purpose::OnEvent {
             let reason = format!(
                 "{} did not return within 14 minutes; start the job there, and wait for it in IsComplete.",
@@ -111,14 +139,23 @@ impl Resource {
                 Turn::Continue(Phase::Queued { place: *place }, op.deadline())
             }
 
+            (Purpose::CallbackFunction, _) if op.phase != Phase::Starting => {
+                Turn::Continue(op.phase.clone(), now)
+            }
             (Purpose::CallbackFunction, _) => self.callback_function_ended(op, &who, reply, now),
             (Purpose::ReadMailbox, Reply::Pending) => mailbox_is_empty(op, now),
+            (Purpose::ReadMailbox, Reply::Returned(content)) => match Rejection::read(&content.0) {
+                Some(rejection) => self.callback_was_rejected(op, &who, rejection, now),
+                None => self.called_back(op, lease, &content.0, now),
+            },
 
             (Purpose::StartMachine, Reply::Pending) => {
+                op.work.trouble = Trouble::default();
                 self.configured(op, now);
                 Turn::Continue(Phase::Polling, next_poll(op, lease, now))
             }
             (Purpose::DescribeMachine, Reply::Pending) if !op.is_running() => {
+                op.work.trouble = Trouble::default();
                 Turn::Continue(op.phase.clone(), now + seconds(1))
             }
             (Purpose::DescribeMachine, Reply::Pending) => {
@@ -137,6 +174,10 @@ impl Resource {
             (_, Reply::Raised(payload)) => {
                 raised(op, lease, &who, &FunctionError::read(&payload.0), now)
             }
+            // The fault is Lambda's or the backend's, and a poll is safe to repeat.
+            (Purpose::IsComplete, _) => {
+                try_again(op, &format!("{who} was called, but its reply was lost"), now)
+            }
             _ => crashed(op, lease, format!("{who} was called, but its reply was lost"), now),
         }
     }
@@ -150,9 +191,7 @@ impl Resource {
         now: Time,
     ) -> Result<Turn, String> {
         let who = who(op, lease.purpose);
-        // CloudFormation ignores a Delete's ID, and the CDK Provider checks only OnEvent's.
-        let may_name = op.kind != Kind::Delete
-            || !matches!(lease.purpose, Purpose::ReadMailbox | Purpose::IsComplete);
+        let may_name = may_name(op, lease.purpose);
         let mut result = match HandlerResult::read(payload) {
             Ok(result) => result,
             Err(bad) => {
@@ -164,33 +203,26 @@ impl Resource {
         };
         op.work.trouble = Trouble::default();
         op.keep_notes(&result.notes, now);
+        for warning in result.warnings() {
+            op.warn(now, &format!("{} {warning}", who.split(' ').next().unwrap_or_default()));
+        }
         let next_at = |op: &Operation| {
             result.notes.retry_after.map_or_else(|| next_poll(op, lease, now), |pause| now + pause)
         };
 
         if lease.purpose == Purpose::IsComplete {
             op.work.polls += 1;
+            op.work.polls_without_key =
+                if result.lacks_is_complete() { op.work.polls_without_key + 1 } else { 0 };
             if !result.is_complete().map_err(|fault| format!("{who} {fault}"))? {
                 return Ok(Turn::Continue(Phase::Polling, next_at(op)));
             }
         }
-        let reported = result.reported_failure().filter(|_| lease.purpose == Purpose::ReadMailbox);
-        let reported = reported.map(|reason| format!("{who} reported FAILED: {reason}"));
         op.work.attributes.merge(&result.attributes);
         op.work.result.0.merge(&(&result.members).into());
         let is_unnamed = op.kind == Kind::Create && self.physicals[op.target].id.is_none();
         let id = result.id.take().filter(|_| may_name).or(is_unnamed.then(|| default_id(op)));
-        let named = id.as_ref().map_or(Ok(()), |id| self.name(op, id, now));
-        if let Some(reason) = reported {
-            // It may be only the log stream that cfn-response puts in place of a missing ID.
-            return Err(match id.filter(|_| named.is_err()) {
-                Some(id) => format!(
-                    "{reason} (It gave the physical ID {id}. If that is a new resource, delete it.)"
-                ),
-                None => reason,
-            });
-        }
-        named?;
+        id.map_or(Ok(()), |id| self.name(op, &id, now))?;
 
         if lease.purpose == Purpose::OnEvent {
             self.configured(op, now);
@@ -199,6 +231,67 @@ impl Resource {
             }
         }
         Ok(Turn::Done(Outcome::Succeeded))
+    }
+
+    fn called_back(&mut self, op: &mut Operation, lease: &Lease, body: &[u8], now: Time) -> Turn {
+        let Some(reason) = reported_failure(body) else {
+            return self.returned(op, lease, body, now).unwrap_or_else(failed);
+        };
+        let id = match HandlerResult::read(body) {
+            Ok(result) => {
+                op.keep_notes(&result.notes, now);
+                op.work.attributes.merge(&result.attributes);
+                op.work.result.0.merge(&(&result.members).into());
+                result.id
+            }
+            Err(bad) => bad.id,
+        };
+        op.work.trouble = Trouble::default();
+        let reason = format!("{} reported FAILED: {reason}", who(op, lease.purpose));
+        self.callback_failed(op, reason, id, now)
+    }
+
+    fn callback_was_rejected(
+        &mut self,
+        op: &mut Operation,
+        who: &str,
+        Rejection { fault, id }: Rejection,
+        now: Time,
+    ) -> Turn {
+        let reason = format!("{who} sent a malformed callback: {fault}");
+        let fails_at = *op.work.rejected_at.get_or_insert(now) + CORRECTION_TIME;
+        match &op.phase {
+            Phase::AwaitingCallback { if_empty: IfEmpty::Fail(error) } => {
+                self.callback_failed(op, format!("{reason}. {error}"), id, now)
+            }
+            _ if fails_at <= now || op.deadline() <= now => {
+                self.callback_failed(op, reason, id, now)
+            }
+            _ => {
+                op.warn(now, &format!("Unless it is corrected by {fails_at}, this fails: {fault}"));
+                op.work.trouble.last = Some(text::line(&reason, 300));
+                Turn::Continue(Phase::AwaitingCallback { if_empty: IfEmpty::Wait }, fails_at)
+            }
+        }
+    }
+
+    /// The ID is still recorded, so that what it names is deleted.
+    fn callback_failed(
+        &mut self,
+        op: &mut Operation,
+        reason: String,
+        id: Option<PhysicalId>,
+        now: Time,
+    ) -> Turn {
+        let is_unnamed = op.kind == Kind::Create && self.physicals[op.target].id.is_none();
+        let id = id.filter(|_| may_name(op, Purpose::ReadMailbox));
+        failed(match id.or(is_unnamed.then(|| default_id(op))) {
+            // It may be only the log stream that cfn-response puts in place of a missing ID.
+            Some(id) if self.name(op, &id, now).is_err() => format!(
+                "{reason} (It gave the physical ID {id}. If that is a new resource, delete it.)"
+            ),
+            _ => reason,
+        })
     }
 
     fn configured(&mut self, op: &mut Operation, now: Time) {
@@ -241,6 +334,15 @@ impl Resource {
             _ => IfEmpty::Fail(format!("{who} was called, but its reply was lost")),
         };
         Turn::Continue(Phase::AwaitingCallback { if_empty }, now)
+    }
+}
+
+/// CloudFormation ignores a Delete's ID, and the CDK Provider checks only `OnEvent`'s.
+fn may_name(op: &Operation, purpose: Purpose) -> bool {
+    match op.kind {
+        Kind::Create => true,
+        Kind::Update => !op.plan.keep_id,
+        Kind::Delete => !matches!(purpose, Purpose::ReadMailbox | Purpose::IsComplete),
     }
 }
 
@@ -301,7 +403,11 @@ fn refused(op: &mut Operation, who: &str, refusal: &Refusal, now: Time) -> Turn 
         Refusal::Denied
             if now < *op.work.trouble.denied_since.get_or_insert(now) + DENIAL_GRACE =>
         {
-            remember(op, &missing, now);
+            let waiting = format!(
+                "{who} is missing or untagged, or IAM has yet to see its tag. Waiting up to a minute \
+                 for IAM."
+            );
+            remember(op, &waiting, now);
             Turn::Continue(op.phase.clone(), now + retry_pause(op, 2))
         }
         Refusal::Denied | Refusal::Missing => Turn::GiveUp(missing),

@@ -46,10 +46,11 @@ impl Resource {
             return;
         }
         let mut operation = Operation::new(request, came_for, context, now);
-        let mut watched = request.settings().replace_on.iter();
-        operation.plan.replaces = watched.any(|name| old.get(name) != request.properties.get(name));
+        operation.plan.replaces =
+            old.differ_in(&request.properties, &request.settings().replace_on);
         if is_rollback {
             operation.cause = Cause::Rollback;
+            operation.plan.allow_for(old, &request.properties);
             self.receive_rollback(operation, request, old, context, now);
         } else {
             self.receive_forward(operation, request, old, now);
@@ -84,7 +85,7 @@ impl Resource {
         }
         let physical = &self.physicals[key];
         let missed_its_forward = physical.declared == *to;
-        // With no history to go by, only a rollback brings back a handle from an earlier day.
+        // With no history to go by, only a rollback brings back a handle that has expired.
         let brings_old_handle = physical.standing == Standing::Held
             && physical.origin == Origin::Found
             && physical.issued_at.is_none()
@@ -128,6 +129,10 @@ impl Resource {
         let physical = &self.physicals[target];
         if interrupts || !physical.is_settled_at(&operation.change.work) {
             refuse_if_unwaitable(&mut operation, request, now);
+        }
+        operation.fit_to_handle(now);
+        if physical.existence == Existence::Nothing {
+            operation.plan.create_timeout = Some(request.settings().timeouts.of(Kind::Create));
         }
         if physical.id.is_none() && physical.origin != Origin::Create {
             operation.plan.driver = Err(format!(
@@ -194,7 +199,7 @@ impl Resource {
         });
         if let Some(unheard) = self.unheard_replacement(request, old, came_for) {
             let mut forward = operation.clone();
-            forward.plan = Plan::new(&old.reading(), Kind::Delete, context);
+            forward.plan = Plan::new(old, &old.reading(), Kind::Delete, context);
             forward.event.0.insert("ResourceProperties", &old.own);
             self.clean_up(&forward, unheard, now);
         }

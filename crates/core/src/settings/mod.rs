@@ -9,7 +9,8 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub use self::parse::OPTIONS;
+pub(crate) use self::parse::keeps_id;
+pub use self::parse::{OPTIONAL, OPTIONS};
 use crate::ids::PhysicalId;
 use crate::json::Object;
 use crate::request::Kind;
@@ -24,7 +25,8 @@ pub const DEFAULT_TIMEOUT: Duration = minutes(20);
 /// The longest that a wait condition waits.
 pub const MAX_TIMEOUT: Duration = hours(12);
 
-/// A setting that is absent or wrong has its default here.
+/// A setting that is absent or wrong has its default here. `KeepId` is checked but has no field, as
+/// a new field would break programs that build this struct.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub driver: Option<Driver>,

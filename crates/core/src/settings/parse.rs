@@ -19,7 +19,7 @@ use crate::secret::Secret;
 
 const DRIVERS: [&str; 3] = ["OnEvent", "StateMachine", "Callback"];
 /// The settings that a user may leave out.
-pub const OPTIONS: [&str; 10] = [
+pub const OPTIONAL: &[&str] = &[
     "IsComplete",
     "Timeouts",
     "WaitHandle",
@@ -30,13 +30,16 @@ pub const OPTIONS: [&str; 10] = [
     "Rollback",
     "Trigger",
     "Adopt",
+    "KeepId",
 ];
+/// The first ten of [`OPTIONAL`]. The length is part of the type, so this list cannot grow.
+pub const OPTIONS: [&str; 10] = *OPTIONAL.first_chunk().unwrap();
 /// Only the transform writes these.
 pub(super) const GENERATED: [&str; 3] = ["Expanded", "Ready", "Relay"];
 
 pub(super) fn read(value: &Value) -> Reading {
     let (errors, warnings) = (RefCell::default(), RefCell::default());
-    let root = Section::root(value, &[&DRIVERS[..], &OPTIONS, &GENERATED].concat(), &errors);
+    let root = Section::root(value, &[&DRIVERS[..], OPTIONAL, &GENERATED].concat(), &errors);
     let is_passive = root.has("Ready") || root.has("Relay");
     let settings = Settings {
         driver: if is_passive { None } else { driver(&root) },
@@ -51,7 +54,15 @@ pub(super) fn read(value: &Value) -> Reading {
         expanded: expanded(&root),
         passive: ready(&root).or_else(|| relay(&root)),
     };
+    if root.scalar("KeepId", flag) == Some(true) && !settings.replace_on.is_empty() {
+        let fault = "cannot be set with ReplaceOn, since a replacement needs a new ID; keep one";
+        root.report("KeepId", fault.to_owned());
+    }
     Reading { settings, errors: errors.take(), warnings: warnings.take() }
+}
+
+pub(crate) fn keeps_id(value: &Value) -> bool {
+    Section::root(value, &[], &RefCell::default()).scalar("KeepId", flag).unwrap_or_default()
 }
 
 fn driver(root: &Section) -> Option<Driver> {

@@ -112,10 +112,9 @@ fn show(value: &Value) -> String {
 }
 
 fn suggest(unknown: &str, keys: &[&str]) -> String {
-    let likeness = |key: &str| strsim::jaro_winkler(&unknown.to_lowercase(), &key.to_lowercase());
-    match keys.iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b))) {
-        Some(key) if likeness(key) > 0.8 => format!("did you mean {key}?"),
-        _ => format!("the settings here are {}", listed(keys)),
+    match text::nearest(unknown, keys.iter().copied()) {
+        Some(key) => format!("did you mean {key}?"),
+        None => format!("the settings here are {}", listed(keys)),
     }
 }
 

@@ -2,6 +2,7 @@
 
 use longhaul_core::handler::{CallId, Reply, Target};
 use longhaul_core::time::{minutes, seconds};
+use longhaul_core::view::{Milestone, OperationView};
 use longhaul_core::{
     Attempt, CallbackAddress, Context, Request, Resource, ResourceKey, Secret, Task, Time,
     UrlPolicy,
@@ -11,15 +12,19 @@ use serde_json::{Value, json};
 const STACK: &str = "arn:aws:cloudformation:eu-west-1:111122223333:stack/shop/1";
 pub const INVENTED: &str = "shop-Db-1A2B3C";
 
+/// A Rust string cannot hold one, so this stands for it until the event is text.
+pub const LONE_SURROGATE: &str = "<lone surrogate>";
+
 pub struct Story {
     pub resource: Resource,
     pub now: Time,
-    requests: u32,
+    pub requests: u32,
     pub responses: Vec<Value>,
     pub signals: Vec<Value>,
     pub left_behind: Vec<String>,
     /// What those alarms said that their Updates came for.
     pub originals: Vec<String>,
+    pub background_failures: u32,
     /// Chores are taken and done, but their function dies before it records that.
     pub is_crashing: bool,
     /// Requests come by way of `start`'s failure destination.
@@ -39,6 +44,7 @@ impl Story {
             signals: Vec::new(),
             left_behind: Vec::new(),
             originals: Vec::new(),
+            background_failures: 0,
             is_crashing: false,
             is_start_failing: false,
         }
@@ -71,7 +77,8 @@ impl Story {
         event["StackId"] = STACK.into();
         event["LogicalResourceId"] = "Db".into();
         let policy = UrlPolicy::new("eu-west-1", "http://127.0.0.1").unwrap();
-        let request = Request::parse(event.to_string().as_bytes(), &policy).unwrap();
+        let event = event.to_string().replace(LONE_SURROGATE, r"\ud800");
+        let request = Request::parse(event.as_bytes(), &policy).unwrap();
         let token = Secret::new("0".repeat(64));
         let callback = Some(CallbackAddress { base_url: "https://callback.example".into(), token });
         let context = Context { backend: "longhaul".into(), no_wait_polls: 5, callback };
@@ -100,6 +107,9 @@ impl Story {
                 Task::ReportLeftBehind { id, original, .. } => {
                     self.left_behind.push(id.to_string());
                     self.originals.extend(original.iter().map(ToString::to_string));
+                }
+                Task::Announce { milestone: Milestone::Failed, view } => {
+                    self.background_failures += u32::from(view.in_background);
                 }
                 _ => {}
             }
@@ -166,4 +176,9 @@ pub fn created(properties: &Value) -> Story {
     story.create(properties);
     story.names("A");
     story
+}
+
+/// The view of the newest operation.
+pub fn view(story: &Story) -> OperationView {
+    story.resource.views(story.now).last().expect("an operation").0
 }

@@ -25,6 +25,7 @@ pub(crate) struct Letterbox {
     pub resource: ResourceKey,
     pub until: Time,
     pub body: Option<Secret<String>>,
+    pub rejection: Option<Secret<String>>,
 }
 
 impl Table {
@@ -150,7 +151,8 @@ impl Mailboxes for Invocation {
     ) -> Result<(), Fault> {
         self.request(Effect::OpenMailbox, |cloud| {
             cloud.usage.borrow_mut().write(0);
-            let empty = Letterbox { resource: resource.clone(), until, body: None };
+            let empty =
+                Letterbox { resource: resource.clone(), until, body: None, rejection: None };
             cloud.table.borrow_mut().mailboxes.entry(mailbox.clone()).or_insert(empty).until =
                 until;
         })
@@ -178,10 +180,27 @@ impl Mailboxes for Invocation {
         .await
     }
 
+    async fn reject(
+        &self,
+        mailbox: &Mailbox,
+        rejection: &Secret<String>,
+        now: Time,
+    ) -> Result<Option<ResourceKey>, Fault> {
+        self.request(Effect::Deposit, |cloud| {
+            cloud.usage.borrow_mut().write(rejection.expose().len());
+            let mailboxes = &mut cloud.table.borrow_mut().mailboxes;
+            let found = mailboxes.get_mut(mailbox).filter(|found| found.until > now)?;
+            found.rejection = Some(rejection.clone());
+            Some(found.resource.clone())
+        })
+        .await
+    }
+
     async fn collect(&self, mailbox: &Mailbox) -> Result<Option<Secret<String>>, Fault> {
         self.request(Effect::Collect, |cloud| {
             cloud.usage.borrow_mut().read(0);
-            cloud.table.borrow().mailboxes.get(mailbox)?.body.clone()
+            let found = cloud.table.borrow().mailboxes.get(mailbox)?.clone();
+            found.body.or(found.rejection)
         })
         .await
     }

@@ -34,12 +34,12 @@ fn a_handler_that_fails_on_import_is_named_with_the_cause_within_seconds() {
 }
 
 #[test]
-fn a_handler_that_has_been_deleted_is_named_with_the_tag_within_seconds() {
+fn a_handler_that_has_been_deleted_is_named_with_the_tag_once_iam_has_had_its_minute() {
     let (world, stack) = scene();
 
     let ending = fail_to_create(&stack, Database::polled().setting("OnEvent", "gone"));
 
-    assert!(ending.saying("(gone) is missing or untagged").saying("`longhaul`").took < seconds(20));
+    assert!(ending.saying("(gone) is missing or untagged").saying("`longhaul`").took < seconds(70));
     world.check();
 }
 

@@ -8,8 +8,10 @@ use super::*;
 #[test]
 fn a_job_of_eleven_hours_fifty_succeeds_within_the_history_limit_at_any_interval() {
     let job = hours(11) + minutes(50);
-    for interval in [None, Some("1s"), Some("2s"), Some("5s"), Some("15s")] {
-        let open_points = OpenPoints { day_long_handles: true, ..OpenPoints::default() };
+    let intervals = [None, Some("1s"), Some("2s"), Some("5s"), Some("15s")];
+    let on_the_short_handle = intervals.map(|interval| (interval, false));
+    for (interval, day_long_handles) in on_the_short_handle.into_iter().chain([(None, true)]) {
+        let open_points = OpenPoints { day_long_handles, ..OpenPoints::default() };
         let world = World::with(Options { open_points, narrate: false, ..Options::default() });
         let database = Database::polled().timeouts("12h").takes(Create, job);
         let database =

@@ -3,9 +3,12 @@
 mod answers;
 mod commands;
 mod drivers;
+mod existing_handlers;
+mod handle_life;
 mod handlers;
 mod identity;
 mod long_jobs;
+mod rollbacks;
 mod safety_net;
 mod secrets;
 mod stored_records;

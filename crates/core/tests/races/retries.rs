@@ -1,0 +1,144 @@
+//! What is tried again, how often and for how long (rules 7 and 12).
+
+use longhaul_core::handler::{Refusal, Reply};
+use longhaul_core::time::seconds;
+use serde_json::json;
+
+use crate::story::*;
+
+#[test]
+fn a_create_that_is_retried_as_an_update_gets_the_creates_timeout() {
+    let timeouts = json!({"Create": "40m", "Update": "5m"});
+    let properties =
+        |size| sized(size, json!({"OnEvent": "f", "IsComplete": "g", "Timeouts": timeouts}));
+    let mut story = Story::new();
+    story.create(&properties("small"));
+    story.raises("ValueError");
+    let id = story.last("PhysicalResourceId").to_owned();
+
+    story.update(&id, &properties("small"), &properties("large"));
+    assert_eq!(story.returns(json!({})).unwrap()["RequestType"], "Create");
+    story.wait_minutes(39);
+    assert_eq!(story.responses.len(), 1);
+    story.wait_minutes(3);
+
+    assert!(
+        story.last("Reason").starts_with("Create timed out after 40m"),
+        "{}",
+        story.last("Reason")
+    );
+}
+
+#[test]
+fn a_denial_is_tried_for_a_minute_and_show_says_why() {
+    let mut story = Story::new();
+    story.create(&plain("small"));
+    for _ in 0..6 {
+        story.reply(Reply::Refused(Refusal::Denied)).expect("a call is due");
+        story.now = story.now + seconds(11);
+    }
+    assert!(view(&story).last_error.unwrap().contains("Waiting up to a minute for IAM"));
+
+    story.reply(Reply::Refused(Refusal::Denied));
+
+    assert!(story.last("Reason").contains("missing or untagged"));
+}
+
+#[test]
+fn a_call_that_gets_through_clears_an_earlier_denial() {
+    let machine = json!({"StateMachine": "arn:aws:states:eu-west-1:111122223333:stateMachine:m"});
+    for (settings, reply) in [(machine, Reply::Pending), (json!({"OnEvent": "f"}), throttled())] {
+        let mut settings = settings;
+        settings["Throttle"] = json!({"Group": "api"});
+        let mut story = Story::new();
+        story.create(&sized("small", settings));
+        story.reply(Reply::Admitted);
+        for reply in [Reply::Refused(Refusal::Denied), reply, Reply::Refused(Refusal::Denied)] {
+            story.reply(reply).expect("a call is due");
+            story.wait_minutes(5);
+        }
+        assert_eq!(story.responses.len(), 0, "{}", story.last("Reason"));
+    }
+}
+
+fn throttled() -> Reply {
+    Reply::Raised(longhaul_core::Secret::new(br#"{"errorType": "Throttling"}"#.to_vec()))
+}
+
+#[test]
+fn polls_whose_replies_are_lost_do_not_end_a_job_but_polls_that_never_return_do() {
+    let settings = json!({"OnEvent": "f", "IsComplete": "g", "Timeouts": {"Delete": "6h"}});
+    for (reply, is_running) in [(Reply::Lost, true), (Reply::Overran, false)] {
+        let mut story = Story::new();
+        story.delete("A", &sized("small", settings.clone()));
+        story.returns(json!({}));
+        for _ in 0..6 {
+            story.reply(reply.clone());
+            story.wait_minutes(16);
+            story.wait_minutes(1);
+        }
+        assert_eq!(
+            story.resource.views(story.now).any(|(it, _)| !it.status.has_ended()),
+            is_running
+        );
+    }
+}
+
+/// An Update that names the replacement `B` only after its rollback has come.
+fn cleaning_up() -> Story {
+    let (small, large) = (plain("small"), plain("large"));
+    let mut story = created(&small);
+    story.update("A", &small, &large);
+    let id = longhaul_core::handler::CallId("late".into());
+    story.resource.begin_call(&id, story.now).unwrap();
+    story.update("A", &large, &small);
+    let named = longhaul_core::Secret::new(br#"{"PhysicalResourceId": "B"}"#.to_vec());
+    story.resource.finish_call(&id, &Reply::Returned(named), story.now);
+    story
+}
+
+#[test]
+fn longhauls_own_cleanup_is_tried_three_times_and_only_the_last_failure_is_an_alarm() {
+    for (failures, alarms) in [(2, 0), (3, 1)] {
+        let mut story = cleaning_up();
+        for _ in 0..failures {
+            story.raises("ValueError");
+            story.wait_minutes(1);
+        }
+
+        let deleted = story.returns(json!({})).map(|event| event["PhysicalResourceId"].clone());
+
+        assert_eq!(deleted, (failures < 3).then(|| json!("B")));
+        assert_eq!(story.background_failures, alarms);
+        assert!(story.resource.is_idle());
+    }
+}
+
+#[test]
+fn a_deleted_resources_record_lets_go_of_what_was_retained() {
+    let mut story = created(&plain("0"));
+    let mut id = "A".to_owned();
+    for size in 1..=5 {
+        story.update(&id, &plain(&(size - 1).to_string()), &plain(&size.to_string()));
+        id = format!("db-{size}");
+        story.returns(
+            json!({"PhysicalResourceId": id, "Longhaul": {"Private": format!("secret-{size}")}}),
+        );
+    }
+    let mut is_settled = Story { resource: story.resource.clone(), now: story.now, ..Story::new() };
+
+    // This may be the cleanup of a rollback to db-4, which the stack would then still hold.
+    story.delete(&id, &plain("5"));
+    story.returns(json!({}));
+    let record = story.resource.to_json();
+    assert_eq!(record.expose().matches("secret-").count(), 1);
+    assert!(record.expose().contains("secret-4"));
+    assert_eq!(story.resource.expires_at(), None);
+
+    is_settled.update(&id, &plain("5"), &plain("6"));
+    is_settled.returns(json!({}));
+    assert_eq!(is_settled.resource.expires_at(), None);
+    is_settled.delete(&id, &plain("6"));
+    is_settled.returns(json!({}));
+    assert!(is_settled.resource.expires_at().is_some());
+}
