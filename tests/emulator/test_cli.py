@@ -121,6 +121,16 @@ def test_signal_ends_an_operation_with_the_data_given(running, stack, longhaul):
     assert stack.expect("CREATE_COMPLETE", seconds=120).outputs == {"Host": SECRET}
 
 
+def test_signal_refuses_a_success_without_an_attribute_that_is_read(running, stack, longhaul):
+    done = longhaul("signal", running, "--success", "--data", '{"Port": 1}', "--yes")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "reads Endpoint," in done.stderr
+    assert json.loads(printed(longhaul("show", running, "--json")))["Status"] == "RUNNING"
+
+    forced = printed(longhaul("signal", running, "--success", "--force", "--yes", "--json"))
+    assert json.loads(forced)["Status"] == "SUCCEEDED"
+
+
 def test_signal_fails_an_operation_with_the_reason_given(running, stack, longhaul):
     printed(longhaul("signal", running, "--failure", "the disk is full", "--yes"))
     stack.expect("ROLLBACK_COMPLETE", seconds=120)

@@ -117,6 +117,21 @@ impl Template {
         graph::Graph::new(&self.root).prerequisites(resource).map(str::to_owned).collect()
     }
 
+    /// The attributes of a resource that the template reads, directly or through its Ready resource.
+    pub fn attributes_read(&self, resource: &str) -> BTreeSet<String> {
+        let resources = self.root.get("Resources").into_iter().flat_map(node::Node::entries);
+        let through_ready = resources
+            .filter_map(|(_, other)| other.at(&["Properties", "Longhaul", "Ready"]))
+            .filter(|ready| ready.get("Of").and_then(node::Node::text) == Some(resource))
+            .flat_map(|ready| ready.get("Attributes").map_or(&[][..], node::Node::one_or_many))
+            .filter_map(|name| name.text().map(str::to_owned));
+        let direct = references::references(&self.root)
+            .into_iter()
+            .filter(|reference| reference.name == resource)
+            .filter_map(|reference| reference.attribute?.text().map(str::to_owned));
+        direct.chain(through_ready).collect()
+    }
+
     /// Applies the transform. The same template and options always give the same result.
     pub fn expand(mut self, options: &Options) -> Result<Expansion, Problem> {
         let mut warnings = expand::expand(&mut self.root, options)?;

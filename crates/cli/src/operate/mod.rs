@@ -50,7 +50,7 @@ pub fn run(command: Command, account: &Account, backend: &str) -> ExitCode {
             }
             Command::Wake(args) => operations::wake(args, &session.backend(backend).await?).await,
             Command::Signal(args) => {
-                operations::signal(args, &session.backend(backend).await?).await
+                operations::signal(args, &session, &session.backend(backend).await?).await
             }
             Command::Watch(args) => follow::watch(args, &session, backend).await,
             Command::Resume(args) => follow::resume(args, &session, backend).await,

@@ -1,5 +1,6 @@
 //! `list`, `show`, `cancel`, `wake` and `signal`.
 
+use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::process::ExitCode;
 
@@ -7,9 +8,10 @@ use longhaul_core::control::{Command, Verdict};
 use longhaul_core::handler::MAX_RESULT_BYTES;
 use longhaul_core::view::OperationView;
 use longhaul_core::{OperationId, Secret};
+use longhaul_template::Template;
 use serde_json::{Map, Value};
 
-use super::aws::Backend;
+use super::aws::{Backend, Session};
 use super::output::{clean, confirm, warn};
 use super::{Format, Trouble, render};
 
@@ -78,6 +80,10 @@ pub struct Signal {
     #[arg(long, conflicts_with = "failure")]
     no_echo: bool,
 
+    /// Succeed even without an attribute that the template reads
+    #[arg(long, conflicts_with = "failure")]
+    force: bool,
+
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
@@ -119,7 +125,11 @@ pub async fn cancel(args: Cancel, backend: &Backend) -> Result<ExitCode, Trouble
     report(format, "Cancelled", &view)
 }
 
-pub async fn signal(args: Signal, backend: &Backend) -> Result<ExitCode, Trouble> {
+pub async fn signal(
+    args: Signal,
+    session: &Session,
+    backend: &Backend,
+) -> Result<ExitCode, Trouble> {
     let Target { id, format } = args.target;
     let verdict = match args.failure {
         Some(reason) => Verdict::Failed { reason },
@@ -133,8 +143,29 @@ pub async fn signal(args: Signal, backend: &Backend) -> Result<ExitCode, Trouble
         let outcome = if args.success { "a success" } else { "a failure" };
         ask_first(backend, &id, |subject| format!("End {subject} as {outcome}?")).await?;
     }
-    let view = backend.ask(&Command::Signal { operation_id: id, verdict }).await?;
-    report(format, "Signalled", &view)
+    let required = match args.success && !args.force {
+        true => attributes_read(session, backend, &id).await?,
+        false => BTreeSet::new(),
+    };
+    let command = Command::Signal { operation_id: id, verdict }.requiring(required);
+    report(format, "Signalled", &backend.ask(&command).await?)
+}
+
+/// The right to read templates is optional, so a denial is only a warning.
+async fn attributes_read(
+    session: &Session,
+    backend: &Backend,
+    id: &OperationId,
+) -> Result<BTreeSet<String>, Trouble> {
+    let resource = backend.ask(&Command::Show { operation_id: id.clone() }).await?.resource;
+    let cause = match session.template(&resource.stack_id).await.map(Template::parse) {
+        Ok(Ok(template)) => return Ok(template.attributes_read(&resource.logical_id)),
+        Ok(Err(problem)) => problem.message,
+        Err(passing @ Trouble::Passing(_)) => return Err(passing),
+        Err(other) => other.to_string(),
+    };
+    warn(&format!("The attributes are not checked, as the template cannot be read: {cause}"));
+    Ok(BTreeSet::new())
 }
 
 async fn ask_first(

@@ -3,6 +3,7 @@
 use aws_sdk_lambda::primitives::Blob;
 use longhaul_core::control::{Command, CommandReply};
 use longhaul_core::view::OperationView;
+use serde::Serialize;
 
 use super::{Session, Stack};
 use crate::operate::Trouble;
@@ -47,14 +48,14 @@ impl Backend {
     }
 
     /// For the commands that are about one operation.
-    pub async fn ask(&self, command: &Command) -> Result<OperationView, Trouble> {
+    pub async fn ask(&self, command: &impl Serialize) -> Result<OperationView, Trouble> {
         match self.send(command).await? {
             CommandReply::Operation(view) => Ok(*view),
             other => Err(unwanted(other)),
         }
     }
 
-    async fn send(&self, command: &Command) -> Result<CommandReply, Trouble> {
+    async fn send(&self, command: &impl Serialize) -> Result<CommandReply, Trouble> {
         let payload = serde_json::to_vec(command).expect("a command is valid JSON");
         let invoke = self.lambda.invoke().function_name(&self.control_function);
         let output = invoke.payload(Blob::new(payload)).send().await;
