@@ -3,4 +3,5 @@
 mod answers;
 mod handlers;
 mod records;
+mod released;
 mod server;

@@ -1,4 +1,4 @@
-//! A server on loopback that stands in for every service, and follows a script.
+//! A server on loopback that stands in for every service.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
@@ -46,6 +46,12 @@ impl Request {
         serde_json::from_str(&self.body).unwrap()
     }
 
+    /// DynamoDB's action, in lower case.
+    pub fn action(&self) -> &str {
+        let target = self.headers.lines().find(|line| line.starts_with("x-amz-target:"));
+        target.and_then(|line| line.rsplit('.').next()).unwrap_or_default()
+    }
+
     /// Such as `DELETE /bucket/key`.
     pub fn summary(&self) -> String {
         format!("{} {}", self.method, self.target.split('?').next().unwrap())
@@ -60,15 +66,20 @@ pub struct Server {
 impl Server {
     /// A request beyond the script's end is recorded, and then hung up on.
     pub fn following(script: impl IntoIterator<Item = Act>) -> Self {
+        let mut script = Vec::from_iter(script).into_iter();
+        Self::answering(move |_| script.next().unwrap_or(Act::HangUp))
+    }
+
+    pub fn answering(mut answer: impl FnMut(&Request) -> Act + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let origin = format!("http://{}", listener.local_addr().unwrap());
         let requests = Arc::new(Mutex::new(Vec::new()));
-        let (seen, mut script) = (requests.clone(), Vec::from_iter(script).into_iter());
+        let seen = requests.clone();
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
                 let request = read(&stream);
-                seen.lock().unwrap().push(request);
-                if let Some(Act::Respond { status, header, body }) = script.next() {
+                seen.lock().unwrap().push(request.clone());
+                if let Act::Respond { status, header, body } = answer(&request) {
                     let head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{header}");
                     let whole = format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
                     stream.write_all(whole.as_bytes()).unwrap();
