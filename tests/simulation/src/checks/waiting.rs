@@ -18,7 +18,7 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
     {
         let answer = evidence.heeded_answer(request).filter(|put| put.body["Status"] == "SUCCESS");
         let may_go_on = request.fresh_handle().is_some()
-            || (request.phase == Phase::Rollback && request.settings()["Rollback"] == "background");
+            || (request.phase == Phase::Rollback && request.asks_for_background_rollback());
         if let Some(answer) = answer.filter(|_| !may_go_on) {
             passed(index, request, answer.at);
         }

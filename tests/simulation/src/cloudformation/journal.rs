@@ -62,6 +62,14 @@ impl Request {
         seconds(number(&self.properties()["ServiceTimeout"]).unwrap_or(3600))
     }
 
+    pub(crate) fn old_settings(&self) -> &Value {
+        &self.event["OldResourceProperties"]["Longhaul"]
+    }
+
+    pub(crate) fn asks_for_background_rollback(&self) -> bool {
+        [self.settings(), self.old_settings()].iter().any(|side| side["Rollback"] == "background")
+    }
+
     /// The handle that a new wait condition is about to wait on, if there is one.
     pub(crate) fn fresh_handle(&self) -> Option<&str> {
         let old = &self.event["OldResourceProperties"]["Longhaul"]["WaitHandle"];
