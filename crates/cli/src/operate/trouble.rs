@@ -56,7 +56,7 @@ impl Trouble {
                 "access is denied; use a profile that allows {action} ({message})"
             )),
             "ExpiredToken" | "ExpiredTokenException" => Self::Blocked(
-                "the credentials have expired; renew them, for example with `aws sso login`"
+                "the credentials have expired; renew them, as with `aws login` or `aws sso login`"
                     .to_owned(),
             ),
             "InvalidClientTokenId" | "UnrecognizedClientException" | "SignatureDoesNotMatch" => {
@@ -77,7 +77,7 @@ impl Trouble {
         if causes.iter().any(|cause| cause.contains("credential") || cause.contains("identity")) {
             return Self::Blocked(format!(
                 "there are no usable AWS credentials; pass --profile, set AWS_ACCESS_KEY_ID and \
-                 AWS_SECRET_ACCESS_KEY, or run `aws sso login` ({cause})"
+                 AWS_SECRET_ACCESS_KEY, or run `aws login` or `aws sso login` ({cause})"
             ));
         }
         Self::Passing(format!(

@@ -1,6 +1,7 @@
 //! Every request that the CLI makes.
 
 mod backend;
+mod mfa;
 mod stacks;
 
 use std::time::Duration;
@@ -57,6 +58,7 @@ impl Session {
             let fix = "pass --region, set AWS_REGION, or use a profile that has one";
             Trouble::Usage(format!("no AWS region is set; {fix}"))
         })?;
+        mfa::check(&config, account.profile.as_deref()).await?;
         Ok(Self {
             region: region.to_string(),
             lambda: aws_sdk_lambda::Client::new(&config),
