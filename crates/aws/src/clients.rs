@@ -124,9 +124,7 @@ impl Clients {
     /// For calling handlers: one attempt (rule 12), however long it takes.
     pub(crate) fn lambda_once(&self) -> &aws_sdk_lambda::Client {
         self.lambda_once.get(&self.base, |config| {
-            let config = config
-                .retry_config(RetryConfig::disabled())
-                .timeout_config(TimeoutConfig::disabled());
+            let config = self.once(config).timeout_config(TimeoutConfig::disabled());
             aws_sdk_lambda::Client::new(&config.build())
         })
     }
@@ -137,8 +135,12 @@ impl Clients {
 
     /// For starting users' machines. After a retry, a refusal would not prove that nothing ran.
     pub(crate) fn sfn_once(&self) -> &aws_sdk_sfn::Client {
-        self.sfn_once.get(&self.base, |config| {
-            aws_sdk_sfn::Client::new(&config.retry_config(RetryConfig::disabled()).build())
-        })
+        self.sfn_once.get(&self.base, |config| aws_sdk_sfn::Client::new(&self.once(config).build()))
+    }
+
+    fn once(&self, config: Builder) -> Builder {
+        config
+            .retry_config(RetryConfig::disabled())
+            .http_client(self.transport.with_new_connections())
     }
 }

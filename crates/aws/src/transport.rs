@@ -1,9 +1,9 @@
-//! The one HTTP client, which carries the SDK's requests as well as the answers.
+//! The HTTP client, which carries the SDK's requests as well as the answers.
 
 use std::error::Error;
 use std::fmt;
-use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant, SystemTime};
 
 use aws_smithy_runtime_api::client::http::{
     HttpClient, HttpConnector, HttpConnectorFuture, HttpConnectorSettings, SharedHttpConnector,
@@ -15,20 +15,37 @@ use aws_smithy_types::body::SdkBody;
 use reqwest::{Certificate, Client, redirect};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(3);
-/// A frozen function does not notice that its connections were closed, and an Invoke sent down a
-/// dead one has an unknown outcome. No AWS endpoint closes a connection this soon.
+/// No AWS endpoint closes an idle connection this soon, even with [`LONGEST_FREEZE`] added.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(4);
+/// The pool measures idleness by the monotonic clock, which may stand still while Lambda has the
+/// function frozen. Once the wall clock has gained this much on it, the pool is dropped.
+const LONGEST_FREEZE: Duration = Duration::from_millis(500);
 /// A handler may be silent for 14 minutes, and gateways forget a flow after 350 s.
-const KEEP_ALIVE: Duration = Duration::from_secs(30);
+const PROBE_EVERY: Duration = Duration::from_secs(15);
+/// A connection is given up when this many keep-alive probes in a row get no reply.
+const MAX_LOST_PROBES: u32 = 8;
 
 #[derive(Clone, Debug)]
-pub(crate) struct Transport(Arc<Lazy>);
+pub(crate) struct Transport {
+    /// PEM files of authorities to trust besides the built-in ones.
+    bundles: Arc<[String]>,
+    reuses_connections: bool,
+    pool: Arc<Mutex<Option<Pool>>>,
+}
 
 #[derive(Debug)]
-struct Lazy {
-    /// PEM files of authorities to trust besides the built-in ones.
-    bundles: Vec<String>,
-    client: OnceLock<Result<Client, Broken>>,
+struct Pool {
+    client: Client,
+    made_at: Instant,
+    made_at_by_wall_clock: SystemTime,
+}
+
+impl Pool {
+    fn was_frozen(&self) -> bool {
+        // A wall clock that was set back may hide a freeze.
+        let by_wall_clock = self.made_at_by_wall_clock.elapsed().unwrap_or(Duration::MAX);
+        by_wall_clock > self.made_at.elapsed() + LONGEST_FREEZE
+    }
 }
 
 /// Why a request got no response. Unlike reqwest's error, it does not hold the URL.
@@ -68,11 +85,24 @@ impl From<reqwest::Error> for Broken {
 
 impl Transport {
     pub(crate) fn new(bundles: Vec<String>) -> Self {
-        Self(Arc::new(Lazy { bundles, client: OnceLock::new() }))
+        Self { bundles: bundles.into(), reuses_connections: true, pool: Arc::default() }
     }
 
-    pub(crate) fn client(&self) -> Result<&Client, Broken> {
-        self.0.client.get_or_init(|| build(&self.0.bundles)).as_ref().map_err(Clone::clone)
+    /// For requests that cannot be sent twice. The other side may have closed any idle connection,
+    /// and the outcome of a request that is written to a dead one is unknown.
+    pub(crate) fn with_new_connections(&self) -> Self {
+        Self { bundles: self.bundles.clone(), reuses_connections: false, pool: Arc::default() }
+    }
+
+    pub(crate) fn client(&self) -> Result<Client, Broken> {
+        let mut pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(pool) = pool.as_ref().filter(|pool| !pool.was_frozen()) {
+            return Ok(pool.client.clone());
+        }
+        let client = build(&self.bundles, self.reuses_connections)?;
+        let (made_at, made_at_by_wall_clock) = (Instant::now(), SystemTime::now());
+        *pool = Some(Pool { client: client.clone(), made_at, made_at_by_wall_clock });
+        Ok(client)
     }
 
     async fn exchange(self, request: HttpRequest) -> Result<HttpResponse, Broken> {
@@ -91,14 +121,22 @@ impl Transport {
     }
 }
 
-fn build(bundles: &[String]) -> Result<Client, Broken> {
+fn build(bundles: &[String], reuses_connections: bool) -> Result<Client, Broken> {
     let mut builder = Client::builder()
         .redirect(redirect::Policy::none())
         .retry(reqwest::retry::never())
         .no_proxy()
         .connect_timeout(CONNECT_TIMEOUT)
         .pool_idle_timeout(IDLE_TIMEOUT)
-        .tcp_keepalive(KEEP_ALIVE);
+        .pool_max_idle_per_host(if reuses_connections { usize::MAX } else { 0 })
+        .tcp_keepalive(PROBE_EVERY)
+        .tcp_keepalive_interval(PROBE_EVERY)
+        .tcp_keepalive_retries(MAX_LOST_PROBES);
+    // On Linux this overrides the count of probes, and reqwest's default of 30 s allows only one.
+    #[cfg(target_os = "linux")]
+    {
+        builder = builder.tcp_user_timeout(PROBE_EVERY * (1 + MAX_LOST_PROBES));
+    }
     for path in bundles {
         let authorities = std::fs::read(path)
             .ok()
@@ -125,5 +163,45 @@ impl HttpClient for Transport {
         _: &RuntimeComponents,
     ) -> SharedHttpConnector {
         SharedHttpConnector::new(self.clone())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+    use tokio::net::TcpListener;
+
+    use super::*;
+
+    /// Keeps connections open, and answers each request with the number of its connection.
+    async fn count_connections(listener: TcpListener) {
+        for number in 1..=9 {
+            let (reader, mut writer) = listener.accept().await.unwrap().0.into_split();
+            tokio::spawn(async move {
+                let response = format!("HTTP/1.1 200 OK\r\ncontent-length: 1\r\n\r\n{number}");
+                let mut lines = BufReader::new(reader).lines();
+                while let Ok(Some(line)) = lines.next_line().await {
+                    if line.is_empty() {
+                        writer.write_all(response.as_bytes()).await.unwrap();
+                    }
+                }
+            });
+        }
+    }
+
+    #[tokio::test]
+    async fn connections_are_reused_but_not_after_a_freeze() {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        tokio::spawn(count_connections(listener));
+        let transport = Transport::new(Vec::new());
+        let connection = async || {
+            transport.client().unwrap().get(&url).send().await.unwrap().text().await.unwrap()
+        };
+        assert_eq!([connection().await, connection().await], ["1", "1"]);
+
+        // Only the wall clock sees a freeze.
+        transport.pool.lock().unwrap().as_mut().unwrap().made_at_by_wall_clock -= IDLE_TIMEOUT;
+        assert_eq!([connection().await, connection().await], ["2", "2"]);
     }
 }
