@@ -10,6 +10,7 @@ use longhaul_core::handler::{Refusal, Reply};
 use longhaul_core::text;
 use longhaul_engine::ports::Fault;
 
+use crate::error_codes::{Meaning, meaning};
 use crate::transport::Broken;
 
 #[derive(Debug)]
@@ -17,43 +18,6 @@ pub(crate) enum Failure {
     Service { status: u16, code: String, message: String },
     Transport(Broken),
 }
-
-/// These pass by themselves, though their status is 4xx.
-const PASSING: &[&str] = &[
-    "EFSIOException",
-    "EFSMountTimeoutException",
-    "ExecutionLimitExceeded",
-    "ExpiredTokenException",
-    "KmsThrottlingException",
-    "RequestExpired",
-    "RequestTimeoutException",
-    "ResourceConflictException",
-    "SnapStartNotReadyException",
-    "SnapStartTimeoutException",
-    "ThrottlingException",
-    "TooManyRequestsException",
-];
-
-/// The handler is set up wrongly, though the status is mostly 502. The message is about its
-/// configuration, never about the event, and says what to mend.
-const MISCONFIGURED: &[&str] = &[
-    "EC2AccessDeniedException",
-    "EFSMountConnectivityException",
-    "EFSMountFailureException",
-    "InvalidRuntimeException",
-    "InvalidSecurityGroupIDException",
-    "InvalidSubnetIDException",
-    "InvalidZipFileException",
-    "KMSAccessDeniedException",
-    "KMSDisabledException",
-    "KMSInvalidStateException",
-    "KMSNotFoundException",
-    "KmsAccessDeniedException",
-    "KmsInvalidStateException",
-    "RecursiveInvocationException",
-    "StateMachineDeleting",
-    "StateMachineTypeNotSupported",
-];
 
 impl<E: ProvideErrorMetadata> From<SdkError<E, HttpResponse>> for Failure {
     fn from(error: SdkError<E, HttpResponse>) -> Self {
@@ -111,6 +75,13 @@ impl Failure {
     pub(crate) fn reply(self) -> Reply {
         match self {
             Self::Transport(Broken::MaybeSent(_)) => Reply::Lost,
+            Self::Service { status, code, .. }
+                if meaning(status, &code) == Meaning::OutcomeUnknown =>
+            {
+                // `Lost` has no room for the code.
+                tracing::warn!(code, "a call failed, and its handler may have run");
+                Reply::Lost
+            }
             other => Reply::Refused(other.refusal()),
         }
     }
@@ -121,21 +92,15 @@ impl Failure {
             Self::Service { status, code, message } => (status, code, message),
             Self::Transport(broken) => return Refusal::Busy(broken.to_string()),
         };
-        match code.as_str() {
-            "AccessDeniedException" | "AccessDenied" => Refusal::Denied,
-            "ResourceNotFoundException" | "StateMachineDoesNotExist" | "ExecutionDoesNotExist" => {
-                Refusal::Missing
-            }
-            "RequestTooLargeException" => {
+        match meaning(status, &code) {
+            Meaning::Transient | Meaning::OutcomeUnknown => Refusal::Busy(code),
+            Meaning::Denied => Refusal::Denied,
+            Meaning::NotFound => Refusal::Missing,
+            Meaning::TooLarge => {
                 Refusal::Rejected(format!("{code}: the event is over Lambda's limit of 6 MB"))
             }
-            known if MISCONFIGURED.contains(&known) => {
-                Refusal::Rejected(format!("{code}: {message}"))
-            }
-            known if PASSING.contains(&known) || status == 429 || status >= 500 => {
-                Refusal::Busy(code)
-            }
-            _ => Refusal::Rejected(code),
+            Meaning::Misconfigured => Refusal::Rejected(format!("{code}: {message}")),
+            Meaning::Invalid => Refusal::Rejected(code),
         }
     }
 }

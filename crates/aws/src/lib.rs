@@ -14,6 +14,7 @@
 mod clients;
 mod clock;
 mod courier;
+mod error_codes;
 mod executions;
 mod failure;
 mod groups;
@@ -24,6 +25,7 @@ mod objects;
 mod records;
 mod table;
 mod transport;
+mod unused_objects;
 
 use longhaul_engine::ports::Fault;
 

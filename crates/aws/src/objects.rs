@@ -3,7 +3,7 @@
 use longhaul_engine::ports::Fault;
 
 use crate::Aws;
-use crate::failure::{Failure, fault, unless};
+use crate::failure::{fault, unless};
 
 impl Aws {
     pub(crate) async fn put_object(&self, name: &str, json: &str) -> Result<(), Fault> {
@@ -22,12 +22,8 @@ impl Aws {
         json.map(Some).ok_or_else(|| Fault(format!("the object {name} in the bucket is not text")))
     }
 
-    /// One that is left behind costs storage and nothing else, so a failure is only logged.
-    pub(crate) async fn discard_object(&self, name: &str) {
+    pub(crate) async fn delete_object(&self, name: &str) -> Result<(), Fault> {
         let delete = self.clients.s3().delete_object().bucket(&self.bucket).key(name);
-        if let Err(error) = delete.send().await {
-            let fault = Failure::from(error).fault("S3 DeleteObject");
-            tracing::warn!(object = name, %fault, "an unused object stays in the bucket");
-        }
+        delete.send().await.map(drop).map_err(fault("S3 DeleteObject"))
     }
 }

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
 
 use aws_sdk_dynamodb::config::interceptors::BeforeTransmitInterceptorContextRef;
 use aws_sdk_dynamodb::config::{ConfigBag, Intercept, RuntimeComponents};
@@ -22,9 +23,7 @@ use crate::table::{
 
 /// DynamoDB bills a write by the kilobyte. At this size one costs about as much as S3's would.
 const MAX_INLINE_BYTES: usize = 16 * 1024;
-/// Nothing removes the object of an item that expires, so such a record stays inline if it can.
-const MAX_EXPIRING_BYTES: usize = 350 * 1024;
-const OBJECT_PREFIX: &str = "records/";
+pub(crate) const OBJECT_PREFIX: &str = "records/";
 const SORT_PREFIX: &str = "resource#";
 /// One partition of an index takes 1,000 writes a second, and holds the table back beyond that.
 /// Stored items name their shard, so this number may grow but never shrink.
@@ -44,8 +43,21 @@ fn due_shard(resource: &ResourceKey) -> u32 {
     digest_of(resource).as_str().bytes().map(u32::from).sum::<u32>() % DUE_SHARDS
 }
 
+/// Where a resource's objects are, with the last slash.
+pub(crate) fn folder_of(resource: &ResourceKey) -> String {
+    format!("{OBJECT_PREFIX}{}/", digest_of(resource).as_str())
+}
+
 fn object_of(version: &Version) -> Option<&str> {
     version.0.starts_with(OBJECT_PREFIX).then_some(&version.0)
+}
+
+impl Aws {
+    /// A consistent read of the version in a resource's item.
+    pub(crate) async fn version_of(&self, key: &ResourceKey) -> Result<Option<String>, Fault> {
+        let item = self.get_item(key_of(key)).await?;
+        item.map(|mut item| take_text(&mut item, "version")).transpose()
+    }
 }
 
 impl Records for Aws {
@@ -80,11 +92,10 @@ impl Records for Aws {
         let json = record.json.expose();
         let mut put = self.put_item(key_of(key));
         let mut version = Version(format!("{:032x}", self.random()));
-        let room = if record.expires_at.is_some() { MAX_EXPIRING_BYTES } else { MAX_INLINE_BYTES };
-        if json.len() <= room {
+        if json.len() <= MAX_INLINE_BYTES {
             put = put.item("record", text(json));
         } else {
-            version.0 = format!("{OBJECT_PREFIX}{}/{}", digest_of(key).as_str(), version.0);
+            version.0 = folder_of(key) + &version.0;
             self.put_object(&version.0, json).await?;
         }
         if let Some(due_at) = record.due_at {
@@ -117,8 +128,10 @@ impl Records for Aws {
         }
 
         let unused = if written { over } else { Some(&version) };
-        if let Some(object) = unused.and_then(object_of) {
-            self.discard_object(object).await;
+        if let Some(object) = unused.and_then(object_of)
+            && let Err(fault) = self.delete_object(object).await
+        {
+            tracing::warn!(object, %fault, "an unused object is left for the sweep");
         }
         Ok(written.then_some(version))
     }
@@ -143,6 +156,10 @@ impl Records for Aws {
         }
         due.sort();
         Ok(due.into_iter().take(limit).map(|(_, key)| key).collect())
+    }
+
+    async fn remove_unused(&self, now: Time, time_limit: Duration) -> Result<(), Fault> {
+        self.remove_unused_objects(now, time_limit).await
     }
 
     async fn archive(&self, view: &OperationView) -> Result<(), Fault> {

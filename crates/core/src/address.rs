@@ -78,9 +78,14 @@ impl UrlPolicy {
     ///
     /// Hosts are matched whole: anyone can make a bucket whose name only starts like these.
     pub fn new(region: &str, origins: &str) -> Result<Self, BadOrigin> {
+        // A test of the crate `longhaul-aws` compares these with the SDK's partition data.
         let domain = match region.split('-').take(2).collect::<Vec<_>>()[..] {
             ["cn", _] => "amazonaws.com.cn",
             ["eusc", _] => "amazonaws.eu",
+            ["us", "iso"] => "c2s.ic.gov",
+            ["us", "isob"] => "sc2s.sgov.gov",
+            ["eu", "isoe"] => "cloud.adc-e.uk",
+            ["us", "isof"] => "csp.hci.ic.gov",
             _ => "amazonaws.com",
         };
         let buckets = [

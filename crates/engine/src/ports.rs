@@ -64,6 +64,12 @@ pub trait Records {
     /// Up to `limit` records due by `time`, the longest overdue first. May lag a little.
     async fn due_by(&self, time: Time, limit: usize) -> Result<Vec<ResourceKey>, Fault>;
 
+    /// Removes some of what failed writes and expired records have left in the store. The sweep
+    /// calls it every minute. A store that leaves nothing has nothing to do.
+    async fn remove_unused(&self, _now: Time, _time_limit: Duration) -> Result<(), Fault> {
+        Ok(())
+    }
+
     /// Keeps the view for 30 days. One that has ended is never replaced by one that has not.
     async fn archive(&self, view: &OperationView) -> Result<(), Fault>;
 

@@ -114,8 +114,9 @@ impl<P: Platform> Engine<P> {
 
     /// Status events are best effort, so this looks for records that nothing is driving.
     pub(crate) async fn sweep(&self) -> Result<(), Fault> {
-        let stop_at = self.platform.now() + SWEEP_FOR;
-        let overdue = self.platform.due_by(self.platform.now(), SWEPT_AT_MOST).await?;
+        let began_at = self.platform.now();
+        let stop_at = began_at + SWEEP_FOR;
+        let overdue = self.platform.due_by(began_at, SWEPT_AT_MOST).await?;
         let rescue = async |key: &ResourceKey| {
             if self.platform.now() < stop_at
                 && let Err(fault) = self.rescue(key).await
@@ -124,6 +125,11 @@ impl<P: Platform> Engine<P> {
             }
         };
         stream::iter(&overdue).for_each_concurrent(SWEPT_AT_ONCE, rescue).await;
+
+        let time_left = stop_at.since(self.platform.now());
+        if let Err(fault) = self.platform.remove_unused(began_at, time_left).await {
+            self.report("remove unused objects", &fault);
+        }
         Ok(())
     }
 

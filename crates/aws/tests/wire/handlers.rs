@@ -4,7 +4,7 @@ use longhaul_engine::ports::Handlers;
 
 use crate::server::{Act, SECRET, Server, aws_at, closed_port, error, ok, respond};
 
-fn event() -> Secret<String> {
+pub fn event() -> Secret<String> {
     Secret::new(format!("{SECRET:?}"))
 }
 
@@ -13,7 +13,7 @@ async fn invoke(act: Act) -> Reply {
     Server::following([act, ok()]).aws().invoke("f", &event()).await
 }
 
-fn run() -> MachineRun {
+pub fn run() -> MachineRun {
     MachineRun { machine: "arn:aws:states:us-east-1:0:stateMachine:m".into(), name: "run".into() }
 }
 
@@ -35,6 +35,24 @@ async fn a_call_that_may_have_arrived_is_lost_and_not_repeated() {
 }
 
 #[tokio::test]
+async fn a_service_error_does_not_prove_that_nothing_ran() {
+    for (status, code) in [(500, "InternalFailure"), (503, "ServiceUnavailable")] {
+        assert_eq!(invoke(error(status, code)).await, Reply::Lost);
+        let aws = Server::following([error(status, code), ok()]).aws();
+        assert_eq!(aws.start_machine(&run(), &event()).await, Reply::Lost);
+    }
+}
+
+#[tokio::test]
+async fn a_call_is_never_written_to_a_connection_that_may_have_died() {
+    let aws = Server::answering(|_| Act::RespondThenDie).aws();
+    for _ in 0..2 {
+        assert_eq!(aws.invoke("f", &event()).await, Reply::Returned(Secret::new(b"{}".to_vec())));
+        assert_eq!(aws.start_machine(&run(), &event()).await, Reply::Pending);
+    }
+}
+
+#[tokio::test]
 async fn a_call_that_never_connected_did_not_run() {
     let (_held, origin) = closed_port();
     let reply = aws_at(&origin).invoke("f", &event()).await;
@@ -50,7 +68,7 @@ async fn refusals_that_pass_are_busy() {
         (429, "TooManyRequestsException"),
         (409, "ResourceConflictException"),
         (502, "ResourceNotReadyException"),
-        (500, "ServiceException"),
+        (408, "AnErrorOfNextYear"),
     ] {
         assert_eq!(invoke(error(status, code)).await, Reply::Refused(Refusal::Busy(code.into())));
     }

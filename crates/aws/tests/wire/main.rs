@@ -4,4 +4,6 @@ mod answers;
 mod handlers;
 mod records;
 mod released;
+mod sdk_model;
 mod server;
+mod unused_objects;

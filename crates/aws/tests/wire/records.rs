@@ -1,4 +1,4 @@
-use longhaul_core::{ResourceKey, Secret, Time};
+use longhaul_core::{ResourceKey, Secret};
 use longhaul_engine::ports::{Encoded, Fault, Records, Version};
 use serde_json::json;
 
@@ -51,15 +51,6 @@ async fn a_large_record_is_stored_before_it_is_named() {
     assert_eq!(summaries(&requests), [&put, "POST /", "DELETE /bucket/records/old"]);
     assert_eq!(requests[0].body.len(), LARGE);
     assert!(requests[1].json()["Item"]["record"].is_null());
-}
-
-#[tokio::test]
-async fn a_large_record_that_will_expire_leaves_no_object() {
-    let server = Server::following([ok(), respond(204, "")]);
-    let json = Secret::new("x".repeat(LARGE));
-    let record = Encoded { json, due_at: None, expires_at: Some(Time::default()) };
-    server.aws().save(&key(), &record, Some(&Version("records/old".into()))).await.unwrap();
-    assert_eq!(summaries(&server.requests()), ["POST /", "DELETE /bucket/records/old"]);
 }
 
 #[tokio::test]

@@ -18,6 +18,8 @@ pub enum Act {
     },
     /// Reads the request and closes the connection.
     HangUp,
+    /// Responds with `{}` and leaves the connection open, but hangs up on its next request.
+    RespondThenDie,
 }
 
 pub fn respond(status: u16, body: impl ToString) -> Act {
@@ -79,10 +81,18 @@ impl Server {
             for mut stream in listener.incoming().flatten() {
                 let request = read(&stream);
                 seen.lock().unwrap().push(request.clone());
-                if let Act::Respond { status, header, body } = answer(&request) {
-                    let head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{header}");
-                    let whole = format!("{head}\r\ncontent-length: {}\r\n\r\n{body}", body.len());
-                    stream.write_all(whole.as_bytes()).unwrap();
+                match answer(&request) {
+                    Act::Respond { status, header, body } => {
+                        let head = format!("HTTP/1.1 {status} X\r\nconnection: close\r\n{header}");
+                        let length = body.len();
+                        let whole = format!("{head}\r\ncontent-length: {length}\r\n\r\n{body}");
+                        stream.write_all(whole.as_bytes()).unwrap();
+                    }
+                    Act::RespondThenDie => {
+                        stream.write_all(b"HTTP/1.1 200 X\r\ncontent-length: 2\r\n\r\n{}").unwrap();
+                        std::thread::spawn(move || stream.read(&mut [0]));
+                    }
+                    Act::HangUp => {}
                 }
             }
         });
