@@ -22,7 +22,7 @@ STACK ?= longhaul
 PARAMETERS ?=
 #: ACCOUNT=123456789012  the account that sandbox-test may use
 ACCOUNT ?=
-#: MINUTES=65  lets it run the job of 65 minutes; 740 adds the chain of over 12 hours
+#: MINUTES=65  lets it run the job of 65 minutes; 740 adds those of about 12 hours
 MINUTES ?= 0
 
 export PROFILE

@@ -23,7 +23,7 @@ Resources:
       Longhaul:
         OnEvent: !GetAtt OnEvent.Arn
         IsComplete: !GetAtt IsComplete.Arn
-        Timeouts: {Create: 5m, Update: 5m, Delete: 50s}
+        Timeouts: {Create: 12h, Update: 12h, Delete: 50s}
         Polling: {NoWait: 0, Interval: 4s}
       Size: !Ref Size
 

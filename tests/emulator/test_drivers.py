@@ -90,7 +90,7 @@ def test_whoever_is_handed_the_callback_url_ends_the_work(cloud, stack, handler)
     assert stack.expect("CREATE_COMPLETE").outputs == {"Id": "approved", "Endpoint": "by hand"}
 
 
-def test_a_wrong_oversized_or_repeated_callback_changes_nothing(cloud, stack, handler):
+def test_only_the_first_valid_callback_counts(cloud, stack, handler):
     stack.create(driven_by_callback(handler))
     url = handler.wait_for_call("classic").event["ResponseURL"]
     mistyped = url[:-1] + ("1" if url.endswith("0") else "0")
@@ -101,6 +101,27 @@ def test_a_wrong_oversized_or_repeated_callback_changes_nothing(cloud, stack, ha
     assert call_back(cloud, url, success("first", "first")) == 200
     call_back(cloud, url, success("second", "second"))
     assert stack.expect("CREATE_COMPLETE").outputs == {"Id": "first", "Endpoint": "first"}
+
+
+def test_a_malformed_callback_is_shown_at_once_and_can_be_corrected(
+    cloud, stack, handler, longhaul
+):
+    stack.create(driven_by_callback(handler))
+    call = handler.wait_for_call("classic")
+    url = call.event["ResponseURL"]
+
+    def shown():
+        return json.loads(longhaul("show", call.longhaul["OperationId"], "--json").stdout)
+
+    wait_for("the function to return", lambda: shown()["ConfiguredAt"])
+    assert call_back(cloud, url, {"Status": "DONE"}) == 400
+    # Unless the callback wakes it, the mailbox is next read in two minutes.
+    error = wait_for("the callback's error", lambda: shown()["LastError"], seconds=60)
+    assert "malformed callback" in error
+    assert '"Status"' in error
+
+    assert call_back(cloud, url, success("corrected", "here")) == 200
+    assert stack.expect("CREATE_COMPLETE").outputs == {"Id": "corrected", "Endpoint": "here"}
 
 
 def test_a_callback_after_the_deadline_changes_nothing(cloud, stack, handler, longhaul):

@@ -3,8 +3,11 @@
 The emulator runs them with seconds for minutes.
 """
 
+from typing import Any
+
 import pytest
 
+from harness.stacks import Stack
 from support import SERVICE_TIMEOUT
 from support.templates import get_att, transformed
 
@@ -33,7 +36,7 @@ def job(request, cloud, handler):
             own |= {"Seconds": SERVICE_TIMEOUT + 5, "ServiceTimeout": SERVICE_TIMEOUT}
         elif request.config.getoption("--minutes") < total:
             pytest.skip(f"needs MINUTES={total}")
-        timeouts = {"Create": f"{minutes + 30}m"}
+        timeouts = {"Create": f"{min(minutes + 30, 12 * 60)}m"}
         return handler.resource(**{"Seconds": minutes * 60} | own, Longhaul={"Timeouts": timeouts})
 
     return resource
@@ -46,6 +49,12 @@ def test_a_job_of_65_minutes(stack, handler, job):
     (create,) = handler.calls()
     assert float(stack.outputs["Ended"]) - create.at >= int(create.properties["Seconds"])
     stack.delete().expect("DELETE_COMPLETE")
+
+
+def test_a_handle_still_works_after_11_hours_and_50_minutes(stack: Stack, job: Any) -> None:
+    """A handle's URL holds a session token, which might end before the URL does."""
+    stack.create(transformed(Db=job(710, total=710), outputs={"Ended": get_att("Db", "Ended")}))
+    assert stack.expect("CREATE_COMPLETE", seconds=13 * 3600).outputs["Ended"]
 
 
 def test_a_chain_of_wait_conditions_lasts_beyond_12_hours(stack, handler, job):

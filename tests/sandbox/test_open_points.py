@@ -6,12 +6,16 @@ is printed at the end of the run. The emulator runs those that it can, to test t
 
 import re
 import time
-from urllib.parse import urlsplit
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any
+from urllib.parse import parse_qsl, urlsplit
 
 import pytest
 from botocore.exceptions import ClientError
 
 from harness.stacks import Stack
+from support.handlers import Handler
 from support.observe import outlast_service_timeout, wait_until_idle
 from support.templates import (
     get_att,
@@ -134,6 +138,34 @@ def test_the_hosts_of_this_partition_are_accepted(cloud, stack, handler, bare, f
     urls = call.event["ResponseURL"], call.properties["Seen"]
     finding(f"in {cloud.region} they are {[urlsplit(url).hostname for url in urls]}")
     stack.expect("CREATE_COMPLETE")
+
+
+def life_of(url: str, seen_at: float) -> str:
+    query = dict(parse_qsl(urlsplit(url).query))
+    token = "a" if "x-amz-security-token" in map(str.lower, query) else "no"
+    if "X-Amz-Expires" in query:
+        return f"lives {query['X-Amz-Expires']} s, and has {token} session token"
+    if "Expires" in query:
+        return f"had {int(query['Expires']) - seen_at:.0f} s left, and has {token} session token"
+    return "states no expiry"
+
+
+def test_twelve_hours_fit_the_life_of_a_handle(
+    stack: Stack, handler: Handler, bare: Any, finding: Callable[[str], None]
+) -> None:
+    settings = {"WaitHandle": ref("Handle1"), "Timeouts": {"Create": "12h"}}
+    resources = wait_pair(1) | {"Bare": bare(Seen=ref("Handle1"))}
+    resources["Wait1"]["Properties"]["Timeout"] = "43200"
+    db = handler.resource(Longhaul=settings) | {"DependsOn": "Bare"}
+    stack.create(template(Db=db, **resources))
+    seen = handler.wait_for_call("classic")
+    finding(f"a handle {life_of(seen.properties['Seen'], seen.at)}")
+
+    stack.expect("CREATE_COMPLETE")
+    (create,) = handler.calls()
+    allowed = datetime.fromisoformat(create.event["Longhaul"]["Deadline"]).timestamp() - create.at
+    finding(f"a timeout of 12h left the handler {allowed:.0f} s")
+    assert allowed > 11 * 3600 + 50 * 60
 
 
 def test_a_signal_counts_though_sent_before_its_wait_condition_exists(stack, bare):

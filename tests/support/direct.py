@@ -53,10 +53,10 @@ class Direct:
         inbox.received.append(body)
         return 200, {}
 
-    def inbox(self):
+    def inbox(self, query=""):
         """A new URL, which also serves as a wait condition's handle."""
         # Like CloudFormation's, the path has an escape that must arrive as it is.
-        path = f"/answers%7C{uuid.uuid4()}"
+        path = f"/answers%7C{uuid.uuid4()}{query}"
         self._inboxes[path] = Inbox(self.origin + path)
         return self._inboxes[path]
 
