@@ -14,33 +14,33 @@ from harness.cloud import Cloud
 from harness.emulator import Emulator, temporary_emulator
 from harness.sandbox import sandbox_backend, sandbox_cloud
 
-LASTING = Emulator(STATE / "emulator")
+BACKGROUND_EMULATOR = Emulator(STATE / "emulator")
 ENV_FILE = STATE / "env"
 
 
 def up() -> None:
     down(quiet=True)
     try:
-        backend = Backend(LASTING.start(), "longhaul").deploy()
+        backend = Backend(BACKGROUND_EMULATOR.start(), "longhaul").deploy()
     except BaseException:
-        LASTING.stop()
+        BACKGROUND_EMULATOR.stop()
         raise
     exports = (f"export {k}={shlex.quote(v)}\n" for k, v in backend.variables.items())
     ENV_FILE.write_text("".join(exports))
     print(f"The emulator is at {backend.cloud.endpoint}, with the backend as stack `longhaul`.")
     print(f"  Use it:   . {ENV_FILE.relative_to(ROOT)}")
-    print(f"  Its log:  {LASTING.log.relative_to(ROOT)}")
+    print(f"  Its log:  {BACKGROUND_EMULATOR.log.relative_to(ROOT)}")
     print("  Stop it:  make down")
 
 
 def down(quiet: bool = False) -> None:
-    was_running = LASTING.stop()
+    was_running = BACKGROUND_EMULATOR.stop()
     ENV_FILE.unlink(missing_ok=True)
     if not quiet:
         print("The emulator has stopped." if was_running else "The emulator was not running.")
 
 
-def run_beside(backend: Backend, command: list[str]) -> int:
+def run_with_backend(backend: Backend, command: list[str]) -> int:
     with subprocess.Popen(command, env=Cloud(backend.variables).env) as process:
         try:
             return process.wait()
@@ -81,12 +81,12 @@ def main(arguments: argparse.Namespace) -> int:
             glibc.check(lambda_binaries().values())
         case "emulated":
             with temporary_emulator() as cloud:
-                return run_beside(Backend(cloud, "longhaul").deploy(), arguments.command)
+                return run_with_backend(Backend(cloud, "longhaul").deploy(), arguments.command)
         case "confirm":
             sandbox_cloud(arguments.account, name="")
         case "sandbox":
             with sandbox_backend(arguments.account, arguments.architecture) as backend:
-                return run_beside(backend, arguments.command)
+                return run_with_backend(backend, arguments.command)
     return 0
 
 

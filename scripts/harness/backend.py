@@ -83,7 +83,7 @@ class Backend:
         deployed = Backend(self.cloud, self.name)
         if self.cloud.emulated:
             deployed._route_callbacks_to_the_emulator()
-            deployed._allow_what_has_invisible_tags()
+            deployed._allow_machines_and_qualified_functions()
         return deployed
 
     def _route_callbacks_to_the_emulator(self) -> None:
@@ -101,7 +101,7 @@ class Backend:
             )
             functions.get_waiter("function_updated_v2").wait(FunctionName=name)
 
-    def _allow_what_has_invisible_tags(self) -> None:
+    def _allow_machines_and_qualified_functions(self) -> None:
         """The emulator's IAM finds no tags on a state machine, or on a function's alias or
         version, so none of those could ever opt in."""
         machines, qualified_functions = "arn:aws:states:*:*:*", "arn:aws:lambda:*:*:function:*:*"

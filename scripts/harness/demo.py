@@ -13,11 +13,11 @@ from harness.stacks import Event, Stack
 from harness.templates import package
 
 EXAMPLE = ROOT / "examples" / "demo" / "template.yaml"
-LONGEST_ACT_SECONDS = 600
+LONGEST_STEP_SECONDS = 600
 REASON_WIDTH = 64
 
 BOLD, DIM, RED, GREEN, CYAN = "1", "2", "31", "32", "36"
-# What holds the stack back matters to the story. The other added resources do not.
+# Of the resources that the transform adds, only those that hold the stack are shown.
 SHOWN = re.compile(r"Warehouse(Wait\w+|Relay\d+)?|Consumer")
 
 
@@ -35,7 +35,7 @@ class Narrator:
 
     def __init__(self, stack: Stack) -> None:
         self.stack = stack
-        self.told: set[str] = set()
+        self.printed: set[str] = set()
         self.in_progress: set[str] = set()
         self.began = time.monotonic()
 
@@ -46,14 +46,14 @@ class Narrator:
     def follow(self, expected: str) -> None:
         status = "_IN_PROGRESS"
         while status.endswith("_IN_PROGRESS"):
-            if time.monotonic() - self.began > LONGEST_ACT_SECONDS:
+            if time.monotonic() - self.began > LONGEST_STEP_SECONDS:
                 raise HarnessError(f"the stack is stuck:\n{self.stack.story()}")
             time.sleep(0.25)
             status = self.stack.status
             events = self.stack.events
-            self._tell_handler_output()
+            self._print_handler_output()
             for event in events:
-                self._tell_event(event)
+                self._print_event(event)
         self.stack.expect(expected)
         if expected != "DELETE_COMPLETE":
             self._line("output", paint(BOLD, f"Endpoint = {self.stack.outputs['Endpoint']}"))
@@ -61,14 +61,14 @@ class Narrator:
     def _line(self, source: str, text: str) -> None:
         say(f"{paint(DIM, f'{time.monotonic() - self.began:4.0f} s')}  {source:<26} {text}")
 
-    def _is_news(self, identifier: str) -> bool:
-        news = identifier not in self.told
-        self.told.add(identifier)
-        return news
+    def _is_new(self, identifier: str) -> bool:
+        is_new = identifier not in self.printed
+        self.printed.add(identifier)
+        return is_new
 
-    def _tell_event(self, event: Event) -> None:
+    def _print_event(self, event: Event) -> None:
         is_stack = event.resource == self.stack.name
-        if not (is_stack or SHOWN.fullmatch(event.resource)) or not self._is_news(event.id):
+        if not (is_stack or SHOWN.fullmatch(event.resource)) or not self._is_new(event.id):
             return
         repeated = event.status.endswith("_IN_PROGRESS") and event.resource in self.in_progress
         if event.status.endswith("_IN_PROGRESS") and not is_stack:
@@ -86,7 +86,7 @@ class Narrator:
             for part in textwrap.wrap(event.reason, REASON_WIDTH):
                 self._line("", paint(RED, part))
 
-    def _tell_handler_output(self) -> None:
+    def _print_handler_output(self) -> None:
         logs = self.stack.cloud.client("logs")
         prefix = f"/aws/lambda/{self.stack.name}-"
         lines = [
@@ -95,14 +95,14 @@ class Narrator:
             for line in logs.filter_log_events(logGroupName=group["logGroupName"])["events"]
         ]
         for _, identifier, message in sorted(lines, key=lambda line: line[0]):
-            if message.startswith("> ") and self._is_news(identifier):
+            if message.startswith("> ") and self._is_new(identifier):
                 self._line("  handler", paint(CYAN, message[2:].strip()))
 
 
 def run() -> None:
     say(paint(BOLD, "Longhaul on a local emulator of AWS"))
     say(f"The template is {EXAMPLE.relative_to(ROOT)}. Its ServiceTimeout of 15 s stands in for")
-    say("CloudFormation's hour, and its handler's jobs take 20 s.\n")
+    say("CloudFormation's hour, and its handler's jobs take 20 s of the 12 h that it allows.\n")
     say("Starting the emulator and deploying the backend with `sam deploy` ...")
     with temporary_emulator() as cloud:
         Backend(cloud, "longhaul").deploy()

@@ -91,7 +91,7 @@ class Emulator:
         """Ends the emulator and its functions, and says whether it was running."""
         pid = self._running_pid()
         if pid is not None:
-            # It keeps nothing, so there is nothing for a gentler signal to save.
+            # The emulator keeps no state on disk, so it needs no clean shutdown.
             os.killpg(pid, signal.SIGKILL)
             wait_for("the emulator to end", lambda: self._running_pid() is None)
         if self.log.exists():

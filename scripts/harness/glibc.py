@@ -36,10 +36,10 @@ def check(binaries: Iterable[Path]) -> None:
         needed = needed_glibc(binary)
         if needed > LAMBDAS_GLIBC:
             raise HarnessError(
-                f"{binary} needs glibc {_spell(needed)}, but Lambda has {_spell(LAMBDAS_GLIBC)};"
+                f"{binary} needs glibc {_text(needed)}, but Lambda has {_text(LAMBDAS_GLIBC)};"
                 " build it with cargo-lambda, which links for Lambda"
             )
-        print(f"{binary}: needs glibc {_spell(needed) or 'of no version'}")
+        print(f"{binary}: needs glibc {_text(needed) or 'of no version'}")
 
 
 def _version(name: str) -> Version:
@@ -50,5 +50,5 @@ def _version(name: str) -> Version:
         return (2, 36)
 
 
-def _spell(version: Version) -> str:
+def _text(version: Version) -> str:
     return ".".join(map(str, version))

@@ -110,7 +110,7 @@ def remove_run(cloud: Cloud, name: str) -> None:
 def _begin_delete(stack: Stack) -> None:
     status = stack.status
     if status == "UPDATE_IN_PROGRESS":
-        # It is refused if the update has just ended, and the stack must go either way.
+        # The cancel is refused if the update has just ended, and the stack must go either way.
         with contextlib.suppress(ClientError):
             stack.cloud.client("cloudformation").cancel_update_stack(StackName=stack.id)
     if status.startswith("UPDATE"):

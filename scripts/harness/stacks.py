@@ -34,7 +34,7 @@ class Stack:
     def __init__(self, cloud: Cloud, name: str) -> None:
         self.cloud = cloud
         self.name = name
-        # Only its ID finds a stack that has been deleted.
+        # A deleted stack is found by its ID, but not by its name.
         self.id = name
         self._earlier_events: set[str] = set()
 

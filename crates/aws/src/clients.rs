@@ -61,7 +61,7 @@ impl Clients {
     pub(crate) fn new(variables: &Variables) -> Result<Self, Fault> {
         let bundles = ["AWS_CA_BUNDLE", "SSL_CERT_FILE"].map(|name| variables.optional(name));
         let transport = Transport::new(bundles.into_iter().flatten().map(str::to_owned).collect());
-        // They outlast the execution environment, so they never need refreshing.
+        // The credentials outlast the execution environment, so they never need refreshing.
         let credentials = Credentials::new(
             variables.required("AWS_ACCESS_KEY_ID")?,
             variables.required("AWS_SECRET_ACCESS_KEY")?,
@@ -121,7 +121,8 @@ impl Clients {
         self.lambda.get(&self.base, |config| aws_sdk_lambda::Client::new(&config.build()))
     }
 
-    /// For calling handlers: one attempt (rule 12), however long it takes.
+    /// The client that calls handlers. It makes one attempt with no timeout, because the core
+    /// decides whether a call is repeated.
     pub(crate) fn lambda_once(&self) -> &aws_sdk_lambda::Client {
         self.lambda_once.get(&self.base, |config| {
             let config = self.once(config).timeout_config(TimeoutConfig::disabled());
@@ -133,7 +134,8 @@ impl Clients {
         self.sfn.get(&self.base, |config| aws_sdk_sfn::Client::new(&config.build()))
     }
 
-    /// For starting users' machines. After a retry, a refusal would not prove that nothing ran.
+    /// The client that starts users' state machines. It makes one attempt, because a refusal of a
+    /// retry would not prove that nothing was started.
     pub(crate) fn sfn_once(&self) -> &aws_sdk_sfn::Client {
         self.sfn_once.get(&self.base, |config| aws_sdk_sfn::Client::new(&self.once(config).build()))
     }

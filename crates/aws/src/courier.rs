@@ -10,8 +10,8 @@ use longhaul_engine::ports::{Clock, Courier, Fault, Metric};
 use serde_json::{Value, json};
 
 use crate::Aws;
-use crate::failure::fault;
-use crate::transport::Broken;
+use crate::error::fault;
+use crate::transport::TransportError;
 
 const PUT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -21,7 +21,8 @@ impl Courier for Aws {
             let put = self.clients.transport.client()?.put(url.expose()).timeout(PUT_TIMEOUT);
             Ok(put.body(body.expose().clone()).send().await?.status().as_u16())
         };
-        sent.await.map_err(|broken: Broken| Fault(format!("the PUT of an answer failed: {broken}")))
+        sent.await
+            .map_err(|error: TransportError| Fault(format!("the PUT of an answer failed: {error}")))
     }
 
     async fn publish(&self, milestone: Milestone, view: &OperationView) -> Result<(), Fault> {

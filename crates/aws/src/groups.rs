@@ -13,18 +13,18 @@ use longhaul_core::{OperationId, Time};
 use longhaul_engine::ports::{Clock, Fault, Groups};
 
 use crate::Aws;
-use crate::failure::fault;
+use crate::error::fault;
 use crate::table::{
-    Item, apply, expiry, first_items, item_key, malformed, millis, number, parse_number,
-    read_number, take_text, text,
+    Item, expiry, first_items, item_key, malformed, millis, number, parse_number, read_number,
+    send_update, take_text, text,
 };
 
 /// A group that nobody has used for this long is dropped.
-const FORGOTTEN_AFTER: Duration = hours(7 * 24);
+const GROUP_TTL: Duration = hours(7 * 24);
 const PACE: &str = "pace";
 const SLOTS: &str = "slots";
 const RATE_PREFIX: &str = "rate#";
-/// Short, since an update is billed by the size of the whole item.
+/// This prefix is short, since an update is billed by the size of the whole item.
 const HOLDER_PREFIX: &str = "h#";
 
 fn key_of(group: &str, part: &str) -> Item {
@@ -35,7 +35,7 @@ fn queue_partition(group: &str) -> String {
     format!("queue#{group}")
 }
 
-fn place_of(ticket: &Ticket) -> String {
+fn sort_key_of(ticket: &Ticket) -> String {
     format!("{:020}#{}", ticket.arrived_at.millis(), ticket.operation)
 }
 
@@ -96,8 +96,8 @@ fn read_all<T>(
 }
 
 impl Aws {
-    /// An update that makes the assignments `set`, then the `other` actions, and keeps the group
-    /// from being forgotten. `#it` stands for `attribute`.
+    /// An update that makes the assignments `set`, then the `other` actions, and renews the item's
+    /// TTL. `#it` stands for `attribute`.
     fn update_group(
         &self,
         key: Item,
@@ -108,7 +108,7 @@ impl Aws {
         self.update_item(key)
             .update_expression(format!("SET {set}, expires = :expires {other}").trim_end())
             .expression_attribute_names("#it", attribute)
-            .expression_attribute_values(":expires", expiry(self.now() + FORGOTTEN_AFTER))
+            .expression_attribute_values(":expires", expiry(self.now() + GROUP_TTL))
     }
 
     fn query_queue(&self, group: &str, condition: &str) -> QueryFluentBuilder {
@@ -132,9 +132,9 @@ impl Groups for Aws {
         })
     }
 
-    /// An update expression has no `max`, so there is one update for each side of it. The gate's
-    /// cursor only grows: once it is found at or past the floor it stays there, and no loop is
-    /// needed. A booking that comes out early is held back by the gate.
+    /// An update expression has no `max`, so one update handles a cursor below the floor and a
+    /// second handles any other. The gate's cursor never moves back, so it cannot fall below the
+    /// floor between the two. The booking cursor can, but the gate holds back an early booking.
     async fn advance(&self, group: &str, advance: Advance) -> Result<Option<Time>, Fault> {
         let Advance { lane, floor, step, ceiling } = advance;
         let ceiling = ceiling.unwrap_or(Time::from_millis(i64::MAX));
@@ -147,7 +147,7 @@ impl Groups for Aws {
             .condition_expression("attribute_not_exists(#it) OR #it < :floor")
             .expression_attribute_values(":floor", millis(floor))
             .expression_attribute_values(":next", millis(floor + step));
-        if apply(from_floor).await?.is_some() {
+        if send_update(from_floor).await?.is_some() {
             return Ok(Some(floor));
         }
         let from_cursor = self
@@ -156,7 +156,7 @@ impl Groups for Aws {
             .expression_attribute_values(":ceiling", millis(ceiling))
             .expression_attribute_values(":step", millis(Time::default() + step))
             .return_values(ReturnValue::AllOld);
-        let Some(before) = apply(from_cursor).await? else { return Ok(None) };
+        let Some(before) = send_update(from_cursor).await? else { return Ok(None) };
         let turn = read_number(&before, cursor)?.ok_or_else(|| malformed(cursor))?;
         Ok(Some(Time::from_millis(turn)))
     }
@@ -166,7 +166,7 @@ impl Groups for Aws {
             .update_group(key_of(group, PACE), cursor_of(Lane::Booking), "#it = #it - :step", "")
             .condition_expression("attribute_exists(#it)")
             .expression_attribute_values(":step", millis(Time::default() + step));
-        apply(update).await.map(drop)
+        send_update(update).await.map(drop)
     }
 
     async fn state_rate(&self, group: &str, stated: Stated) -> Result<(), Fault> {
@@ -175,7 +175,7 @@ impl Groups for Aws {
             .update_group(key_of(group, PACE), &rate, "#it = :until", "")
             .condition_expression("attribute_not_exists(#it) OR #it < :until")
             .expression_attribute_values(":until", millis(stated.until));
-        apply(update).await.map(drop)
+        send_update(update).await.map(drop)
     }
 
     async fn learn_rate(
@@ -193,7 +193,7 @@ impl Groups for Aws {
                 .condition_expression("#it = :over")
                 .expression_attribute_values(":over", write_learned(over)),
         };
-        apply(update).await.map(drop)
+        send_update(update).await.map(drop)
     }
 
     async fn slots(&self, group: &str) -> Result<Slots, Fault> {
@@ -221,7 +221,7 @@ impl Groups for Aws {
                 .condition_expression(format!("revision = :revision OR {is_repeat}"))
                 .expression_attribute_values(":revision", number(revision)),
         };
-        Ok(apply(update).await?.is_some())
+        Ok(send_update(update).await?.is_some())
     }
 
     async fn release(&self, group: &str, operation: &OperationId) -> Result<(), Fault> {
@@ -231,20 +231,20 @@ impl Groups for Aws {
             .update_group(key_of(group, SLOTS), &name, raise, "REMOVE #it")
             .expression_attribute_values(":zero", number(0))
             .expression_attribute_values(":one", number(1));
-        apply(update).await.map(drop)
+        send_update(update).await.map(drop)
     }
 
     async fn enqueue(&self, ticket: &Ticket) -> Result<(), Fault> {
         let json = serde_json::to_string(ticket).map_err(|_| malformed("ticket"))?;
         let put = self
-            .put_item(item_key(queue_partition(&ticket.group), place_of(ticket)))
+            .put_item(item_key(queue_partition(&ticket.group), sort_key_of(ticket)))
             .item("ticket", text(json))
             .item("expires", expiry(ticket.expires_at));
         put.send().await.map(drop).map_err(fault("DynamoDB PutItem"))
     }
 
     async fn dequeue(&self, ticket: &Ticket) -> Result<(), Fault> {
-        self.delete_item(item_key(queue_partition(&ticket.group), place_of(ticket))).await
+        self.delete_item(item_key(queue_partition(&ticket.group), sort_key_of(ticket))).await
     }
 
     async fn first_in_queue(&self, group: &str) -> Result<Option<Ticket>, Fault> {
@@ -258,7 +258,7 @@ impl Groups for Aws {
     async fn queued_before(&self, ticket: &Ticket) -> Result<Vec<Ticket>, Fault> {
         let query = self
             .query_queue(&ticket.group, "pk = :pk AND sk < :place")
-            .expression_attribute_values(":place", text(place_of(ticket)));
+            .expression_attribute_values(":place", text(sort_key_of(ticket)));
         first_items(query, usize::MAX).await?.into_iter().map(read_ticket).collect()
     }
 }

@@ -9,8 +9,8 @@ use longhaul_core::handler::{MAX_MACHINE_INPUT_BYTES, MachineRun, Refusal, Reply
 use longhaul_engine::ports::{Fault, Handlers};
 
 use crate::Aws;
+use crate::error::{RequestError, fault};
 use crate::executions::NAME_TAKEN;
-use crate::failure::{Failure, fault};
 
 const KEY_ERRORS: [&str; 2] = ["KmsAccessDeniedException", "KmsInvalidStateException"];
 
@@ -25,7 +25,7 @@ impl Handlers for Aws {
                     None => Reply::Returned(payload),
                 }
             }
-            Err(error) => Failure::from(error).reply(),
+            Err(error) => RequestError::from(error).reply(),
         }
     }
 
@@ -47,7 +47,7 @@ impl Handlers for Aws {
             )));
         }
         let start = self.clients.sfn_once().start_execution().state_machine_arn(&run.machine);
-        match start.name(&run.name).input(input.expose()).send().await.map_err(Failure::from) {
+        match start.name(&run.name).input(input.expose()).send().await.map_err(RequestError::from) {
             Err(failure) if !failure.is(NAME_TAKEN) => failure.reply(),
             _ => Reply::Pending,
         }
@@ -57,7 +57,7 @@ impl Handlers for Aws {
         let describe = self.clients.sfn().describe_execution().execution_arn(run.execution_arn());
         let execution = match describe.send().await {
             Ok(execution) => execution,
-            Err(error) => return Reply::Refused(Failure::from(error).refusal()),
+            Err(error) => return Reply::Refused(RequestError::from(error).refusal()),
         };
         match execution.status {
             // This read is eventually consistent, and the status can show before the output.
@@ -81,16 +81,16 @@ impl Handlers for Aws {
             .clone()
             .error("Longhaul.Stopped")
             .cause("The operation that started it has ended.");
-        let stopped = match explained.send().await.map_err(Failure::from) {
-            // Only the explanation needs the machine's key.
+        let stopped = match explained.send().await.map_err(RequestError::from) {
+            // Step Functions needs the machine's KMS key only to store the error and the cause.
             Err(failure) if KEY_ERRORS.iter().any(|code| failure.is(code)) => {
-                stop.send().await.map_err(Failure::from)
+                stop.send().await.map_err(RequestError::from)
             }
             stopped => stopped,
         };
         match stopped {
             Ok(_) => Ok(()),
-            // Nothing but the execution's state can make this request invalid.
+            // The request is well formed, so it is invalid only if the execution has ended.
             Err(failure)
                 if failure.is("ExecutionDoesNotExist") || failure.is("ValidationException") =>
             {

@@ -10,13 +10,13 @@ use longhaul_core::view::OperationView;
 use longhaul_engine::ports::{Clock, Fault};
 
 use crate::Aws;
-use crate::failure::unless;
+use crate::error::none_if_code;
 use crate::table::{
     CONDITION_FAILED, Item, expiry, first_items, item_key, malformed, number, read_number,
     take_text, text,
 };
 
-const KEPT_FOR: Duration = hours(30 * 24);
+const VIEW_TTL: Duration = hours(30 * 24);
 /// An operation is archived a few times in all, so one partition of the index is enough.
 const SHARD: &str = "0";
 
@@ -48,12 +48,12 @@ impl Aws {
             let put = put
                 .item("view", text(&json))
                 .item("stack_id", text(&view.resource.stack_id))
-                .item("expires", expiry(self.now() + KEPT_FOR));
+                .item("expires", expiry(self.now() + VIEW_TTL));
             let put = match view.status.has_ended() {
                 true => put.item("has_ended", AttributeValue::Bool(true)),
                 false => put.condition_expression("attribute_not_exists(has_ended)"),
             };
-            unless(CONDITION_FAILED, "DynamoDB PutItem", put.send().await)?;
+            none_if_code(CONDITION_FAILED, "DynamoDB PutItem", put.send().await)?;
         }
         Ok(())
     }

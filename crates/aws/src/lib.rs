@@ -14,9 +14,9 @@
 mod clients;
 mod clock;
 mod courier;
+mod error;
 mod error_codes;
 mod executions;
-mod failure;
 mod groups;
 mod handlers;
 mod history;

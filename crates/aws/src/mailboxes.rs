@@ -8,7 +8,7 @@ use longhaul_core::{ResourceKey, Secret, Time};
 use longhaul_engine::ports::{Clock, Deposit, Fault, Mailboxes};
 
 use crate::Aws;
-use crate::table::{Item, apply, expiry, item_key, millis, take_text, text};
+use crate::table::{Item, expiry, item_key, millis, send_update, take_text, text};
 
 fn key_of(mailbox: &Mailbox) -> Item {
     item_key(format!("callback#{}", mailbox.as_str()), "mailbox")
@@ -38,7 +38,7 @@ impl Mailboxes for Aws {
             .expression_attribute_values(":until", millis(until))
             // What came at the last moment must still be there to collect.
             .expression_attribute_values(":expires", expiry(until + hours(24)));
-        apply(update).await.map(drop)
+        send_update(update).await.map(drop)
     }
 
     async fn deposit(
@@ -60,7 +60,7 @@ impl Mailboxes for Aws {
             .expression_attribute_values(":body", text(body.expose()))
             .expression_attribute_values(":receipt", receipt.clone())
             .return_values(ReturnValue::AllOld);
-        let Some(mut before) = apply(update).await? else { return Ok(Deposit::Unknown) };
+        let Some(mut before) = send_update(update).await? else { return Ok(Deposit::Unknown) };
         let resource = owner(&mut before)?;
         Ok(match before.get("receipt") {
             Some(first) if *first != receipt => Deposit::Repeated(resource),
@@ -81,7 +81,7 @@ impl Mailboxes for Aws {
             .expression_attribute_values(":now", millis(now))
             .expression_attribute_values(":rejection", text(rejection.expose()))
             .return_values(ReturnValue::AllOld);
-        apply(update).await?.as_mut().map(owner).transpose()
+        send_update(update).await?.as_mut().map(owner).transpose()
     }
 
     async fn collect(&self, mailbox: &Mailbox) -> Result<Option<Secret<String>>, Fault> {

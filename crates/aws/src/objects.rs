@@ -3,7 +3,7 @@
 use longhaul_engine::ports::Fault;
 
 use crate::Aws;
-use crate::failure::{fault, unless};
+use crate::error::{fault, none_if_code};
 
 impl Aws {
     pub(crate) async fn put_object(&self, name: &str, json: &str) -> Result<(), Fault> {
@@ -14,7 +14,7 @@ impl Aws {
 
     pub(crate) async fn get_object(&self, name: &str) -> Result<Option<String>, Fault> {
         let get = self.clients.s3().get_object().bucket(&self.bucket).key(name);
-        let Some(object) = unless("NoSuchKey", "S3 GetObject", get.send().await)? else {
+        let Some(object) = none_if_code("NoSuchKey", "S3 GetObject", get.send().await)? else {
             return Ok(None);
         };
         let bytes = object.body.collect().await.ok().map(|body| body.to_vec());

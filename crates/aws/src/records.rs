@@ -15,7 +15,7 @@ use longhaul_core::{Digest, OperationId, ResourceKey, Secret, Time};
 use longhaul_engine::ports::{Clock, Encoded, Fault, Records, Version};
 
 use crate::Aws;
-use crate::failure::unless;
+use crate::error::none_if_code;
 use crate::table::{
     CONDITION_FAILED, Item, expiry, first_items, item_key, malformed, millis, read_number,
     take_text, text,
@@ -28,7 +28,7 @@ const SORT_PREFIX: &str = "resource#";
 /// One partition of an index takes 1,000 writes a second, and holds the table back beyond that.
 /// Stored items name their shard, so this number may grow but never shrink.
 const DUE_SHARDS: u32 = 4;
-/// How many writers in a row may overtake a reader between the item and its object.
+/// A writer may delete the object between a reader's two requests. The reader then starts again.
 const READ_ATTEMPTS: usize = 5;
 
 fn key_of(resource: &ResourceKey) -> Item {
@@ -121,9 +121,10 @@ impl Records for Aws {
             .expression_attribute_values(":new", text(&version.0))
             .customize()
             .interceptor(attempts.clone());
-        let written = unless(CONDITION_FAILED, "DynamoDB PutItem", put.send().await)?.is_some();
+        let written =
+            none_if_code(CONDITION_FAILED, "DynamoDB PutItem", put.send().await)?.is_some();
         if !written && attempts.count() > 1 {
-            // An earlier attempt may have been written and then built on.
+            // An earlier attempt may have succeeded, and another writer may have replaced it since.
             return Err(Fault("DynamoDB PutItem failed: a retry met another writer".to_owned()));
         }
 

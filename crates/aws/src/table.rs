@@ -11,7 +11,7 @@ use longhaul_core::Time;
 use longhaul_engine::ports::Fault;
 
 use crate::Aws;
-use crate::failure::{fault, unless};
+use crate::error::{fault, none_if_code};
 
 pub(crate) type Item = HashMap<String, AttributeValue>;
 
@@ -85,8 +85,8 @@ impl Aws {
 }
 
 /// The attributes that the update asked to have returned, or `None` if its condition failed.
-pub(crate) async fn apply(update: UpdateItemFluentBuilder) -> Result<Option<Item>, Fault> {
-    let output = unless(CONDITION_FAILED, "DynamoDB UpdateItem", update.send().await)?;
+pub(crate) async fn send_update(update: UpdateItemFluentBuilder) -> Result<Option<Item>, Fault> {
+    let output = none_if_code(CONDITION_FAILED, "DynamoDB UpdateItem", update.send().await)?;
     Ok(output.map(|output| output.attributes.unwrap_or_default()))
 }
 
@@ -95,7 +95,7 @@ pub(crate) async fn first_items(
     query: QueryFluentBuilder,
     limit: usize,
 ) -> Result<Vec<Item>, Fault> {
-    // A filter is applied after a page's limit, so small pages would make it crawl.
+    // A filter is applied after a page's limit, so small pages would take many requests.
     let least = if query.get_filter_expression().is_some() { 25 } else { 1 };
     let query = query.limit(i32::try_from(limit).unwrap_or(i32::MAX).max(least));
     let mut items = Vec::new();

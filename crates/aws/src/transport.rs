@@ -50,12 +50,12 @@ impl Pool {
 
 /// Why a request got no response. Unlike reqwest's error, it does not hold the URL.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Broken {
+pub(crate) enum TransportError {
     NeverSent(String),
     MaybeSent(&'static str),
 }
 
-impl fmt::Display for Broken {
+impl fmt::Display for TransportError {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::NeverSent(cause) => f.write_str(cause),
@@ -64,9 +64,9 @@ impl fmt::Display for Broken {
     }
 }
 
-impl Error for Broken {}
+impl Error for TransportError {}
 
-impl From<reqwest::Error> for Broken {
+impl From<reqwest::Error> for TransportError {
     fn from(error: reqwest::Error) -> Self {
         if error.is_connect() {
             // The innermost error is the resolver's, the socket's or TLS's. None of them saw a path.
@@ -94,7 +94,7 @@ impl Transport {
         Self { bundles: self.bundles.clone(), reuses_connections: false, pool: Arc::default() }
     }
 
-    pub(crate) fn client(&self) -> Result<Client, Broken> {
+    pub(crate) fn client(&self) -> Result<Client, TransportError> {
         let mut pool = self.pool.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(pool) = pool.as_ref().filter(|pool| !pool.was_frozen()) {
             return Ok(pool.client.clone());
@@ -105,8 +105,8 @@ impl Transport {
         Ok(client)
     }
 
-    async fn exchange(self, request: HttpRequest) -> Result<HttpResponse, Broken> {
-        let malformed = || Broken::NeverSent("the request is malformed".to_owned());
+    async fn exchange(self, request: HttpRequest) -> Result<HttpResponse, TransportError> {
+        let malformed = || TransportError::NeverSent("the request is malformed".to_owned());
         let (head, body) = request.try_into_http1x().map_err(|_| malformed())?.into_parts();
         // No request of the backend's streams its body.
         let body = body.bytes().ok_or_else(malformed)?.to_vec();
@@ -117,11 +117,11 @@ impl Transport {
         let mut whole = http::Response::new(SdkBody::from(response.bytes().await?));
         *whole.status_mut() = status;
         *whole.headers_mut() = headers;
-        whole.try_into().map_err(|_| Broken::MaybeSent("the response is malformed"))
+        whole.try_into().map_err(|_| TransportError::MaybeSent("the response is malformed"))
     }
 }
 
-fn build(bundles: &[String], reuses_connections: bool) -> Result<Client, Broken> {
+fn build(bundles: &[String], reuses_connections: bool) -> Result<Client, TransportError> {
     let mut builder = Client::builder()
         .redirect(redirect::Policy::none())
         .retry(reqwest::retry::never())
@@ -141,17 +141,19 @@ fn build(bundles: &[String], reuses_connections: bool) -> Result<Client, Broken>
         let authorities = std::fs::read(path)
             .ok()
             .and_then(|pem| Certificate::from_pem_bundle(&pem).ok())
-            .ok_or_else(|| Broken::NeverSent(format!("{path} is not a readable PEM bundle")))?;
+            .ok_or_else(|| {
+                TransportError::NeverSent(format!("{path} is not a readable PEM bundle"))
+            })?;
         builder = authorities.into_iter().fold(builder, |all, one| all.add_root_certificate(one));
     }
-    builder.build().map_err(|_| Broken::NeverSent("TLS could not be set up".to_owned()))
+    builder.build().map_err(|_| TransportError::NeverSent("TLS could not be set up".to_owned()))
 }
 
 impl HttpConnector for Transport {
     fn call(&self, request: HttpRequest) -> HttpConnectorFuture {
         let exchange = self.clone().exchange(request);
         HttpConnectorFuture::new(async {
-            exchange.await.map_err(|broken| ConnectorError::io(broken.into()))
+            exchange.await.map_err(|error| ConnectorError::io(error.into()))
         })
     }
 }

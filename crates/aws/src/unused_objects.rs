@@ -12,7 +12,7 @@ use longhaul_core::{Resource, ResourceKey, Secret, Time};
 use longhaul_engine::ports::{Clock, Fault};
 
 use crate::Aws;
-use crate::failure::fault;
+use crate::error::fault;
 use crate::records::{OBJECT_PREFIX, folder_of};
 
 /// A function runs for at most 15 minutes, and AWS accepts a request for at most 15 minutes after

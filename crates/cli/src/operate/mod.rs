@@ -2,13 +2,13 @@
 
 mod aws;
 mod doctor;
+mod error;
 mod follow;
 mod operations;
 mod output;
 mod render;
 #[cfg(test)]
 mod samples;
-mod trouble;
 
 use std::process::ExitCode;
 
@@ -16,8 +16,8 @@ use clap::Subcommand;
 
 pub use self::aws::Account;
 use self::aws::Session;
+use self::error::CliError;
 use self::output::Format;
-use self::trouble::Trouble;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -60,10 +60,10 @@ pub fn run(command: Command, account: &Account, backend: &str) -> ExitCode {
     let outcome = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()
-        .map_err(|error| Trouble::Blocked(format!("the CLI cannot start: {error}")))
+        .map_err(|error| CliError::Permanent(format!("the CLI cannot start: {error}")))
         .and_then(|runtime| runtime.block_on(work));
-    outcome.unwrap_or_else(|trouble| {
-        output::warn(&format!("error: {trouble}"));
-        trouble.exit_code()
+    outcome.unwrap_or_else(|error| {
+        output::warn(&format!("error: {error}"));
+        error.exit_code()
     })
 }

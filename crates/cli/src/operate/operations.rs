@@ -13,7 +13,7 @@ use serde_json::{Map, Value};
 
 use super::aws::{Backend, Session};
 use super::output::{clean, confirm, warn};
-use super::{Format, Trouble, render};
+use super::{CliError, Format, render};
 
 #[derive(clap::Args)]
 pub struct List {
@@ -89,7 +89,7 @@ pub struct Signal {
     yes: bool,
 }
 
-pub async fn list(args: List, backend: &Backend) -> Result<ExitCode, Trouble> {
+pub async fn list(args: List, backend: &Backend) -> Result<ExitCode, CliError> {
     let limit = usize::from(args.limit);
     let views = backend.list(args.stack.as_deref(), args.all, limit).await?;
     args.format.print(&views, || match (views.is_empty(), args.all) {
@@ -103,18 +103,18 @@ pub async fn list(args: List, backend: &Backend) -> Result<ExitCode, Trouble> {
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn show(args: Target, backend: &Backend) -> Result<ExitCode, Trouble> {
+pub async fn show(args: Target, backend: &Backend) -> Result<ExitCode, CliError> {
     let view = backend.ask(&Command::Show { operation_id: args.id }).await?;
     args.format.print(&view, || render::details(&view, &backend.stack, jiff::Timestamp::now()))?;
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn wake(args: Target, backend: &Backend) -> Result<ExitCode, Trouble> {
+pub async fn wake(args: Target, backend: &Backend) -> Result<ExitCode, CliError> {
     let view = backend.ask(&Command::Wake { operation_id: args.id }).await?;
     report(args.format, "Woke", &view)
 }
 
-pub async fn cancel(args: Cancel, backend: &Backend) -> Result<ExitCode, Trouble> {
+pub async fn cancel(args: Cancel, backend: &Backend) -> Result<ExitCode, CliError> {
     let Target { id, format } = args.target;
     if !args.yes {
         let warning =
@@ -129,7 +129,7 @@ pub async fn signal(
     args: Signal,
     session: &Session,
     backend: &Backend,
-) -> Result<ExitCode, Trouble> {
+) -> Result<ExitCode, CliError> {
     let Target { id, format } = args.target;
     let verdict = match args.failure {
         Some(reason) => Verdict::Failed { reason },
@@ -156,12 +156,12 @@ async fn attributes_read(
     session: &Session,
     backend: &Backend,
     id: &OperationId,
-) -> Result<BTreeSet<String>, Trouble> {
+) -> Result<BTreeSet<String>, CliError> {
     let resource = backend.ask(&Command::Show { operation_id: id.clone() }).await?.resource;
     let cause = match session.template(&resource.stack_id).await.map(Template::parse) {
         Ok(Ok(template)) => return Ok(template.attributes_read(&resource.logical_id)),
         Ok(Err(problem)) => problem.message,
-        Err(passing @ Trouble::Passing(_)) => return Err(passing),
+        Err(passing @ CliError::Transient(_)) => return Err(passing),
         Err(other) => other.to_string(),
     };
     warn(&format!("The attributes are not checked, as the template cannot be read: {cause}"));
@@ -172,7 +172,7 @@ async fn ask_first(
     backend: &Backend,
     id: &OperationId,
     question: impl FnOnce(String) -> String,
-) -> Result<(), Trouble> {
+) -> Result<(), CliError> {
     let view = backend.ask(&Command::Show { operation_id: id.clone() }).await?;
     let subject = render::subject(&view);
     // All that is left to change is the wait for its callback, which holds back newer operations.
@@ -182,14 +182,14 @@ async fn ask_first(
     })
 }
 
-fn report(format: Format, did: &str, view: &OperationView) -> Result<ExitCode, Trouble> {
+fn report(format: Format, did: &str, view: &OperationView) -> Result<ExitCode, CliError> {
     format.print(view, || {
         clean(&format!("{did} {}: {}", render::subject(view), render::state(view)))
     })?;
     Ok(ExitCode::SUCCESS)
 }
 
-fn read_data(argument: &str) -> Result<Map<String, Value>, Trouble> {
+fn read_data(argument: &str) -> Result<Map<String, Value>, CliError> {
     let read = |source: &mut dyn Read| {
         let mut bytes = Vec::new();
         source.take(MAX_RESULT_BYTES as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
@@ -199,16 +199,16 @@ fn read_data(argument: &str) -> Result<Map<String, Value>, Trouble> {
         Some("-") => read(&mut io::stdin()),
         Some(path) => std::fs::File::open(path).and_then(|mut file| read(&mut file)),
     };
-    parse_data(&bytes.map_err(|error| Trouble::Usage(format!("--data {argument}: {error}")))?)
+    parse_data(&bytes.map_err(|error| CliError::Usage(format!("--data {argument}: {error}")))?)
 }
 
 /// Its errors give the place but never the text, which may be secret.
-fn parse_data(bytes: &[u8]) -> Result<Map<String, Value>, Trouble> {
+fn parse_data(bytes: &[u8]) -> Result<Map<String, Value>, CliError> {
     let wrong = |cause: String| {
-        Trouble::Usage(format!(r#"--data {cause}; write it like {{"Endpoint": "db.example"}}"#))
+        CliError::Usage(format!(r#"--data {cause}; write it like {{"Endpoint": "db.example"}}"#))
     };
     if bytes.len() > MAX_RESULT_BYTES {
-        return Err(Trouble::Usage(format!(
+        return Err(CliError::Usage(format!(
             "--data is over the limit of {MAX_RESULT_BYTES} bytes"
         )));
     }

@@ -5,7 +5,7 @@ use std::io::{self, IsTerminal, Write};
 use longhaul_core::text;
 use serde::Serialize;
 
-use super::Trouble;
+use super::CliError;
 
 #[derive(Clone, Copy, clap::Args)]
 pub struct Format {
@@ -20,14 +20,14 @@ impl Format {
         self,
         value: &impl Serialize,
         as_text: impl FnOnce() -> String,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), CliError> {
         let text = match self.json {
             true => escape(&serde_json::to_string_pretty(value).expect("plain data is valid JSON")),
             false => as_text(),
         };
         match writeln!(io::stdout(), "{text}") {
             Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
-                Err(Trouble::Blocked(format!("the output could not be written: {error}")))
+                Err(CliError::Permanent(format!("the output could not be written: {error}")))
             }
             _ => Ok(()),
         }
@@ -55,9 +55,9 @@ pub fn say(text: &str) {
     let _ = try_say(text);
 }
 
-pub fn try_say(text: &str) -> Result<(), Trouble> {
+pub fn try_say(text: &str) -> Result<(), CliError> {
     writeln!(io::stdout(), "{text}").map_err(|error| {
-        Trouble::Blocked(format!("stopped early, as nothing reads the output: {error}"))
+        CliError::Permanent(format!("stopped early, as nothing reads the output: {error}"))
     })
 }
 
@@ -65,16 +65,16 @@ pub fn warn(text: &str) {
     let _ = writeln!(io::stderr(), "{}", clean(text));
 }
 
-pub fn confirm(question: &str) -> Result<(), Trouble> {
+pub fn confirm(question: &str) -> Result<(), CliError> {
     if !io::stdin().is_terminal() {
-        return Err(Trouble::Usage("there is no terminal to confirm on; pass --yes".to_owned()));
+        return Err(CliError::Usage("there is no terminal to confirm on; pass --yes".to_owned()));
     }
     let _ = write!(io::stderr(), "{} [y/N] ", clean(question));
     let mut answer = String::new();
     let _ = io::stdin().read_line(&mut answer);
     match answer.trim().to_lowercase().as_str() {
         "y" | "yes" => Ok(()),
-        _ => Err(Trouble::Refused("not confirmed, so nothing was changed".to_owned())),
+        _ => Err(CliError::Refused("not confirmed, so nothing was changed".to_owned())),
     }
 }
 

@@ -6,7 +6,7 @@ use longhaul_core::view::OperationView;
 use serde::Serialize;
 
 use super::{Session, Stack};
-use crate::operate::Trouble;
+use crate::operate::CliError;
 
 pub struct Backend {
     pub stack: Stack,
@@ -15,16 +15,16 @@ pub struct Backend {
 }
 
 impl Session {
-    pub async fn backend(&self, name: &str) -> Result<Backend, Trouble> {
+    pub async fn backend(&self, name: &str) -> Result<Backend, CliError> {
         let stack = self.stack(name).await?.ok_or_else(|| {
-            Trouble::Blocked(format!(
+            CliError::Permanent(format!(
                 "there is no backend {name} in {}; pass its stack's name as --backend, check \
                  --region and --profile, or install it with `make deploy`",
                 self.region
             ))
         })?;
         let control_function = stack.outputs.get("ControlFunction").cloned().ok_or_else(|| {
-            Trouble::Blocked(format!(
+            CliError::Permanent(format!(
                 "the stack {name} ({}) has no output ControlFunction, so it is not a working \
                  backend; pass the backend's stack as --backend",
                 stack.status
@@ -40,31 +40,31 @@ impl Backend {
         stack: Option<&str>,
         ended: bool,
         limit: usize,
-    ) -> Result<Vec<OperationView>, Trouble> {
+    ) -> Result<Vec<OperationView>, CliError> {
         match self.send(&Command::List { stack: stack.map(str::to_owned), ended, limit }).await? {
             CommandReply::Operations(views) => Ok(views),
-            other => Err(unwanted(other)),
+            other => Err(unexpected_reply(other)),
         }
     }
 
     /// For the commands that are about one operation.
-    pub async fn ask(&self, command: &impl Serialize) -> Result<OperationView, Trouble> {
+    pub async fn ask(&self, command: &impl Serialize) -> Result<OperationView, CliError> {
         match self.send(command).await? {
             CommandReply::Operation(view) => Ok(*view),
-            other => Err(unwanted(other)),
+            other => Err(unexpected_reply(other)),
         }
     }
 
-    async fn send(&self, command: &impl Serialize) -> Result<CommandReply, Trouble> {
+    async fn send(&self, command: &impl Serialize) -> Result<CommandReply, CliError> {
         let payload = serde_json::to_vec(command).expect("a command is valid JSON");
         let invoke = self.lambda.invoke().function_name(&self.control_function);
         let output = invoke.payload(Blob::new(payload)).send().await;
         let output =
-            output.map_err(|error| Trouble::of_request("lambda:InvokeFunction", &error))?;
+            output.map_err(|error| CliError::from_request("lambda:InvokeFunction", &error))?;
         let reply = output.payload.map(Blob::into_inner).unwrap_or_default();
         if output.function_error.is_some() {
             let error: serde_json::Value = serde_json::from_slice(&reply).unwrap_or_default();
-            return Err(Trouble::Passing(format!(
+            return Err(CliError::Transient(format!(
                 "the backend failed ({}); try again, and see the log group /aws/lambda/{}-signal",
                 error["errorMessage"].as_str().unwrap_or("it crashed"),
                 self.stack.name
@@ -74,13 +74,15 @@ impl Backend {
     }
 }
 
-fn unwanted(reply: CommandReply) -> Trouble {
+fn unexpected_reply(reply: CommandReply) -> CliError {
     match reply {
-        CommandReply::Refused(reason) => Trouble::Refused(reason),
+        CommandReply::Refused(reason) => CliError::Refused(reason),
         _ => not_understood(),
     }
 }
 
-fn not_understood() -> Trouble {
-    Trouble::Blocked("the backend's reply is not understood; use the CLI of its release".to_owned())
+fn not_understood() -> CliError {
+    CliError::Permanent(
+        "the backend's reply is not understood; use the CLI of its release".to_owned(),
+    )
 }

@@ -6,11 +6,11 @@ use aws_config::SdkConfig;
 use aws_config::profile::ProfileSet;
 use aws_sdk_lambda::config::ProvideCredentials;
 
-use crate::operate::Trouble;
+use crate::operate::CliError;
 
 /// Fails if the profile asks for MFA and gives no credentials without it. Keys in the environment
 /// may take its place, and a role may not insist on MFA, so the setting alone is no error.
-pub async fn check(config: &SdkConfig, profile: Option<&str>) -> Result<(), Trouble> {
+pub async fn check(config: &SdkConfig, profile: Option<&str>) -> Result<(), CliError> {
     let (fs, env, files) = Default::default();
     let profile = profile.map(|name| name.to_owned().into());
     // The first request reports a file that cannot be read.
@@ -24,7 +24,7 @@ pub async fn check(config: &SdkConfig, profile: Option<&str>) -> Result<(), Trou
         let name = profiles.selected_profile();
         let causes = std::iter::successors(Some(&error as &dyn Error), |&cause| cause.source());
         let cause = causes.last().unwrap_or(&error);
-        return Err(Trouble::Blocked(format!(
+        return Err(CliError::Permanent(format!(
             "the profile {name} needs MFA, and longhaul cannot ask for a code; run \
              `eval \"$(aws configure export-credentials --profile {name} --format env)\"`, then \
              this command without --profile ({cause})"

@@ -23,9 +23,9 @@ use rustls::pki_types::pem::PemObject;
 
 pub use self::backend::Backend;
 pub use self::stacks::{Event, Stack};
-use super::Trouble;
+use super::CliError;
 
-/// A command runs in `signal`, which may take this long.
+/// A command runs in the function `signal`, whose timeout is 120 s.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(125);
 
 #[derive(clap::Args)]
@@ -52,11 +52,11 @@ pub struct Session {
 }
 
 impl Session {
-    pub async fn open(account: &Account) -> Result<Self, Trouble> {
+    pub async fn open(account: &Account) -> Result<Self, CliError> {
         let config = load(account).await?;
         let region = config.region().ok_or_else(|| {
             let fix = "pass --region, set AWS_REGION, or use a profile that has one";
-            Trouble::Usage(format!("no AWS region is set; {fix}"))
+            CliError::Usage(format!("no AWS region is set; {fix}"))
         })?;
         mfa::check(&config, account.profile.as_deref()).await?;
         Ok(Self {
@@ -68,7 +68,7 @@ impl Session {
     }
 }
 
-async fn load(account: &Account) -> Result<SdkConfig, Trouble> {
+async fn load(account: &Account) -> Result<SdkConfig, CliError> {
     let http = http_client()?;
     let mut loader =
         aws_config::defaults(BehaviorVersion::latest()).http_client(http.clone()).timeout_config(
@@ -98,14 +98,14 @@ async fn load(account: &Account) -> Result<SdkConfig, Trouble> {
 }
 
 /// The system's authorities and those in `AWS_CA_BUNDLE`, through the proxy in `HTTPS_PROXY`.
-fn http_client() -> Result<SharedHttpClient, Trouble> {
+fn http_client() -> Result<SharedHttpClient, CliError> {
     let unusable = |cause: &dyn std::fmt::Display| {
-        Trouble::Usage(format!("AWS_CA_BUNDLE must name a file of PEM certificates: {cause}"))
+        CliError::Usage(format!("AWS_CA_BUNDLE must name a file of PEM certificates: {cause}"))
     };
     let mut trust = TrustStore::default();
     if let Some(path) = std::env::var_os("AWS_CA_BUNDLE").filter(|path| !path.is_empty()) {
         let pem = std::fs::read(path).map_err(|error| unusable(&error))?;
-        // The SDK would panic at one that it cannot parse.
+        // The SDK would panic at a certificate that it cannot parse.
         for certificate in CertificateDer::pem_slice_iter(&pem) {
             let certificate = certificate.map_err(|_| unusable(&"its PEM is damaged"))?;
             RootCertStore::empty().add(certificate).map_err(|error| unusable(&error))?;

@@ -6,7 +6,7 @@ use aws_sdk_cloudformation::error::ProvideErrorMetadata;
 use aws_sdk_cloudformation::types::{self, TemplateStage};
 
 use super::Session;
-use crate::operate::Trouble;
+use crate::operate::CliError;
 
 /// CloudFormation repeats a request's token in the events that it causes.
 const RESUME_TOKEN: &str = "longhaul-resume-";
@@ -31,9 +31,9 @@ pub struct Event {
     pub resource_type: String,
     pub status: String,
     pub reason: String,
-    /// It is about the stack itself, not one of its resources.
+    /// The event is about the stack itself, not one of its resources.
     pub is_of_stack: bool,
-    /// It marks a stage within the status, such as `CONFIGURATION_COMPLETE`.
+    /// The event marks a stage within the status, such as `CONFIGURATION_COMPLETE`.
     pub is_stage: bool,
     pub is_from_resume: bool,
 }
@@ -48,7 +48,7 @@ impl Event {
         self.begins_an_attempt() && matches!(verb, Some("CREATE" | "UPDATE" | "DELETE" | "IMPORT"))
     }
 
-    /// The ID of the nested stack that it is about.
+    /// The ID of the nested stack that the event is about.
     pub fn nested_stack(&self) -> Option<&str> {
         let is_nested = self.resource_type == "AWS::CloudFormation::Stack" && !self.is_of_stack;
         (is_nested && self.physical_id.starts_with("arn:")).then_some(&self.physical_id)
@@ -95,24 +95,24 @@ impl From<types::StackEvent> for Event {
 }
 
 impl Session {
-    /// Only its ID finds a stack that has been deleted.
-    pub async fn stack(&self, name_or_id: &str) -> Result<Option<Stack>, Trouble> {
+    /// A deleted stack is found by its ID, but not by its name.
+    pub async fn stack(&self, name_or_id: &str) -> Result<Option<Stack>, CliError> {
         // Given no name, as from a variable that is not set, CloudFormation describes every stack.
         if name_or_id.trim().is_empty() {
-            return Err(Trouble::Usage("a stack's name is empty; give its name or ID".to_owned()));
+            return Err(CliError::Usage("a stack's name is empty; give its name or ID".to_owned()));
         }
         match self.cloudformation.describe_stacks().stack_name(name_or_id).send().await {
             Ok(output) => Ok(output.stacks.into_iter().flatten().next().map(Stack::from)),
             Err(error) if error.message().is_some_and(|text| text.contains("does not exist")) => {
                 Ok(None)
             }
-            Err(error) => Err(Trouble::of_request("cloudformation:DescribeStacks", &error)),
+            Err(error) => Err(CliError::from_request("cloudformation:DescribeStacks", &error)),
         }
     }
 
-    pub async fn existing_stack(&self, name_or_id: &str) -> Result<Stack, Trouble> {
+    pub async fn existing_stack(&self, name_or_id: &str) -> Result<Stack, CliError> {
         self.stack(name_or_id).await?.ok_or_else(|| {
-            Trouble::Blocked(format!(
+            CliError::Permanent(format!(
                 "there is no stack {name_or_id} in {}; check the name, --region and --profile",
                 self.region
             ))
@@ -121,7 +121,7 @@ impl Session {
 
     /// The events of the latest create, update or delete, its rollback included, newest first.
     /// `known` is an earlier result, which is not read again.
-    pub async fn events(&self, stack_id: &str, known: &[Event]) -> Result<Vec<Event>, Trouble> {
+    pub async fn events(&self, stack_id: &str, known: &[Event]) -> Result<Vec<Event>, CliError> {
         let is_known = |event: &Event| known.first().is_some_and(|newest| newest.id == event.id);
         let mut events = self
             .events_until(stack_id, |event| event.begins_a_deployment() || is_known(event))
@@ -134,7 +134,7 @@ impl Session {
 
     /// Whether the latest delete may have had `RetainResources`, which no API shows. Only a delete
     /// that follows `DELETE_FAILED` can, and those of `resume` do not.
-    pub async fn may_retain(&self, stack_id: &str) -> Result<bool, Trouble> {
+    pub async fn may_retain(&self, stack_id: &str) -> Result<bool, CliError> {
         let mut has_start = false;
         let precedes_the_start = |event: &Event| {
             has_start |= event.begins_a_deployment();
@@ -150,10 +150,10 @@ impl Session {
         &self,
         stack_id: &str,
         mut is_last: impl FnMut(&Event) -> bool,
-    ) -> Result<Vec<Event>, Trouble> {
+    ) -> Result<Vec<Event>, CliError> {
         let describe = self.cloudformation.describe_stack_events().stack_name(stack_id);
         let mut all = describe.into_paginator().items().send();
-        let failed = |error| Trouble::of_request("cloudformation:DescribeStackEvents", &error);
+        let failed = |error| CliError::from_request("cloudformation:DescribeStackEvents", &error);
         let mut events: Vec<Event> = Vec::new();
         while !events.last().is_some_and(&mut is_last)
             && let Some(event) = all.try_next().await.map_err(failed)?
@@ -163,25 +163,26 @@ impl Session {
         Ok(events)
     }
 
-    /// As CloudFormation deploys it, after its transforms.
-    pub async fn template(&self, stack_id: &str) -> Result<String, Trouble> {
+    /// The template after its transforms, as CloudFormation deploys it.
+    pub async fn template(&self, stack_id: &str) -> Result<String, CliError> {
         let get = self.cloudformation.get_template().stack_name(stack_id);
         let output = get.template_stage(TemplateStage::Processed).send().await;
         let output =
-            output.map_err(|error| Trouble::of_request("cloudformation:GetTemplate", &error))?;
+            output.map_err(|error| CliError::from_request("cloudformation:GetTemplate", &error))?;
         Ok(output.template_body.unwrap_or_default())
     }
 
-    pub async fn continue_rollback(&self, stack_id: &str) -> Result<(), Trouble> {
+    pub async fn continue_rollback(&self, stack_id: &str) -> Result<(), CliError> {
         let sent = self.cloudformation.continue_update_rollback().stack_name(stack_id).send().await;
-        sent.map(drop)
-            .map_err(|error| Trouble::of_request("cloudformation:ContinueUpdateRollback", &error))
+        sent.map(drop).map_err(|error| {
+            CliError::from_request("cloudformation:ContinueUpdateRollback", &error)
+        })
     }
 
-    pub async fn delete_stack(&self, stack_id: &str) -> Result<(), Trouble> {
+    pub async fn delete_stack(&self, stack_id: &str) -> Result<(), CliError> {
         let token = format!("{RESUME_TOKEN}{}", jiff::Timestamp::now().as_millisecond());
         let delete = self.cloudformation.delete_stack().stack_name(stack_id);
         let sent = delete.client_request_token(token).send().await;
-        sent.map(drop).map_err(|error| Trouble::of_request("cloudformation:DeleteStack", &error))
+        sent.map(drop).map_err(|error| CliError::from_request("cloudformation:DeleteStack", &error))
     }
 }

@@ -6,7 +6,7 @@ use longhaul_core::handler::MAX_CALL;
 use serde::Serialize;
 
 use crate::operate::aws::Stack;
-use crate::operate::{Trouble, render};
+use crate::operate::{CliError, render};
 
 const TAG: &str = "longhaul";
 /// Below this, a stack of ordinary size has more to run at once than the account allows.
@@ -49,8 +49,8 @@ impl Finding {
         Self { check: check.to_owned(), status: Health::Ok, detail: detail.to_owned(), fix: None }
     }
 
-    pub fn unchecked(check: &str, trouble: &Trouble) -> Self {
-        Self { status: Health::Error, ..Self::ok(check, &format!("not checked: {trouble}")) }
+    pub fn unchecked(check: &str, error: &CliError) -> Self {
+        Self { status: Health::Error, ..Self::ok(check, &format!("not checked: {error}")) }
     }
 
     fn warning(check: &str, detail: &str, fix: &str) -> Self {

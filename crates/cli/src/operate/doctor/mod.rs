@@ -10,7 +10,7 @@ use aws_sdk_sfn::types::StateMachineType;
 
 use self::findings::{Finding, Function, Health};
 use super::aws::{Backend, Session};
-use super::{Format, Trouble};
+use super::{CliError, Format};
 
 #[derive(clap::Args)]
 pub struct Doctor {
@@ -22,7 +22,7 @@ pub struct Doctor {
     format: Format,
 }
 
-pub async fn run(args: Doctor, session: &Session, backend: &str) -> Result<ExitCode, Trouble> {
+pub async fn run(args: Doctor, session: &Session, backend: &str) -> Result<ExitCode, CliError> {
     let backend = session.backend(backend).await?;
     let mut found = vec![findings::of_stack(&backend.stack), control(&backend).await];
     for part in ["start", "poll", "signal"] {
@@ -51,8 +51,8 @@ pub async fn run(args: Doctor, session: &Session, backend: &str) -> Result<ExitC
 }
 
 /// A check that could not be made has not passed.
-fn judge<T>(check: &str, facts: Result<T, Trouble>, judge: impl FnOnce(T) -> Finding) -> Finding {
-    facts.map_or_else(|trouble| Finding::unchecked(check, &trouble), judge)
+fn judge<T>(check: &str, facts: Result<T, CliError>, judge: impl FnOnce(T) -> Finding) -> Finding {
+    facts.map_or_else(|error| Finding::unchecked(check, &error), judge)
 }
 
 async fn control(backend: &Backend) -> Finding {
@@ -62,22 +62,22 @@ async fn control(backend: &Backend) -> Finding {
     })
 }
 
-async fn concurrency(session: &Session) -> Result<i32, Trouble> {
+async fn concurrency(session: &Session) -> Result<i32, CliError> {
     let settings = session.lambda.get_account_settings().send().await;
     let settings =
-        settings.map_err(|error| Trouble::of_request("lambda:GetAccountSettings", &error))?;
+        settings.map_err(|error| CliError::from_request("lambda:GetAccountSettings", &error))?;
     let limit = settings.account_limit;
     Ok(limit.map_or(0, |limit| {
         limit.unreserved_concurrent_executions.unwrap_or(limit.concurrent_executions)
     }))
 }
 
-async fn function(session: &Session, name: &str) -> Result<Option<Function>, Trouble> {
+async fn function(session: &Session, name: &str) -> Result<Option<Function>, CliError> {
     let get =
         async |name: &str| match session.lambda.get_function().function_name(name).send().await {
             Ok(output) => Ok(Some(output)),
             Err(error) if error.code() == Some("ResourceNotFoundException") => Ok(None),
-            Err(error) => Err(Trouble::of_request("lambda:GetFunction", &error)),
+            Err(error) => Err(CliError::from_request("lambda:GetFunction", &error)),
         };
     let Some(mut whole) = get(name).await? else { return Ok(None) };
     let Some(configuration) = whole.configuration.take() else { return Ok(None) };
@@ -87,7 +87,7 @@ async fn function(session: &Session, name: &str) -> Result<Option<Function>, Tro
         whole = get(&arn).await?.unwrap_or(whole);
     }
     if whole.tags_error.is_some() {
-        return Err(Trouble::Blocked(
+        return Err(CliError::Permanent(
             "its tags cannot be read; use a profile that allows lambda:ListTags".to_owned(),
         ));
     }
@@ -100,17 +100,17 @@ async fn function(session: &Session, name: &str) -> Result<Option<Function>, Tro
     }))
 }
 
-async fn machine(session: &Session, arn: &str) -> Result<Option<findings::Machine>, Trouble> {
+async fn machine(session: &Session, arn: &str) -> Result<Option<findings::Machine>, CliError> {
     let arn = unqualified(arn);
     let described = match session.sfn.describe_state_machine().state_machine_arn(&arn).send().await
     {
         Ok(described) => described,
         Err(error) if error.code() == Some("StateMachineDoesNotExist") => return Ok(None),
-        Err(error) => return Err(Trouble::of_request("states:DescribeStateMachine", &error)),
+        Err(error) => return Err(CliError::from_request("states:DescribeStateMachine", &error)),
     };
     let listed = session.sfn.list_tags_for_resource().resource_arn(&arn).send().await;
     let listed =
-        listed.map_err(|error| Trouble::of_request("states:ListTagsForResource", &error))?;
+        listed.map_err(|error| CliError::from_request("states:ListTagsForResource", &error))?;
     let tags: HashMap<_, _> =
         listed.tags.into_iter().flatten().filter_map(|tag| tag.key.zip(tag.value)).collect();
     Ok(Some(findings::Machine {

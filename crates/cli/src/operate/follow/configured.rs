@@ -8,7 +8,7 @@ use longhaul_template::Template;
 use serde_json::Value;
 
 use super::deployment::Deployment;
-use crate::operate::Trouble;
+use crate::operate::CliError;
 use crate::operate::aws::{Event, Session, Stack};
 
 /// By stack ID. Each is read when it is first needed: a change set's stack has no template yet.
@@ -21,7 +21,7 @@ impl Plans {
         session: &Session,
         stack: &Stack,
         deployment: &Deployment,
-    ) -> Result<bool, Trouble> {
+    ) -> Result<bool, CliError> {
         if !have_all_run(stack, &deployment.operations) {
             return Ok(false);
         }
@@ -67,10 +67,10 @@ struct Handled {
 }
 
 impl Plan {
-    fn read(text: &str) -> Result<Self, Trouble> {
+    fn read(text: &str) -> Result<Self, CliError> {
         let template = Template::parse(text).map_err(|problem| {
             let cause = problem.message;
-            Trouble::Blocked(format!(
+            CliError::Permanent(format!(
                 "the stack's template cannot be read ({cause}); leave out --until"
             ))
         })?;

@@ -3,7 +3,7 @@
 use longhaul_core::view::OperationView;
 
 use super::{MOST_OPERATIONS, outcome};
-use crate::operate::Trouble;
+use crate::operate::CliError;
 use crate::operate::aws::{Backend, Event, Session};
 
 pub struct Deployment {
@@ -39,7 +39,7 @@ impl Deployment {
         Self { members: vec![outermost], operations: Vec::new(), began: None }
     }
 
-    pub async fn refresh(&mut self, session: &Session, backend: &Backend) -> Result<(), Trouble> {
+    pub async fn refresh(&mut self, session: &Session, backend: &Backend) -> Result<(), CliError> {
         let mut next = 0;
         while next < self.members.len() {
             self.read(next, session, backend).await?;
@@ -64,7 +64,7 @@ impl Deployment {
         index: usize,
         session: &Session,
         backend: &Backend,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), CliError> {
         let finished = self.finish_of(index);
         let member = &mut self.members[index];
         // An application may have hundreds of nested stacks, most of them at rest.

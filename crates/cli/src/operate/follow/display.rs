@@ -15,7 +15,7 @@ use super::deployment::Deployment;
 use super::outcome::Outcome;
 use crate::operate::aws::Stack;
 use crate::operate::output::{clean, escape, say, try_say, warn};
-use crate::operate::{Format, Trouble, render};
+use crate::operate::{CliError, Format, render};
 
 pub struct Display {
     medium: Medium,
@@ -48,7 +48,7 @@ impl Display {
         Self { medium, stack_status: String::new(), states: HashMap::new() }
     }
 
-    pub fn update(&mut self, stack: &Stack, deployment: &Deployment) -> Result<(), Trouble> {
+    pub fn update(&mut self, stack: &Stack, deployment: &Deployment) -> Result<(), CliError> {
         // The stack begins before its operations do, and changes again because of them.
         if self.stack_status.is_empty() && stack.status.ends_with("_IN_PROGRESS") {
             self.tell_of_stack(stack)?;
@@ -85,7 +85,7 @@ impl Display {
         });
     }
 
-    fn tell_of_stack(&mut self, stack: &Stack) -> Result<(), Trouble> {
+    fn tell_of_stack(&mut self, stack: &Stack) -> Result<(), CliError> {
         self.stack_status.clone_from(&stack.status);
         let Stack { id, name, status, .. } = stack;
         let as_json = json!({"Stack": {"StackId": id, "StackName": name, "Status": status}});
@@ -99,7 +99,7 @@ impl Display {
         &self,
         deployment: &Deployment,
         view: &OperationView,
-    ) -> Result<(), Trouble> {
+    ) -> Result<(), CliError> {
         match self.medium {
             Medium::Json => try_say(&escape(&json!({"Operation": view}).to_string())),
             Medium::Terminal(_) if !view.status.has_ended() => Ok(()),
@@ -107,7 +107,7 @@ impl Display {
         }
     }
 
-    fn line(&self, text: &str) -> Result<(), Trouble> {
+    fn line(&self, text: &str) -> Result<(), CliError> {
         let line = format!("{} {text}", style(Timestamp::now().strftime("%H:%M:%SZ")).dim());
         match &self.medium {
             Medium::Terminal(bars) => bars.all.suspend(|| try_say(&line)),

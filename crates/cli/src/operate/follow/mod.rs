@@ -15,7 +15,7 @@ use self::display::Display;
 use self::outcome::Outcome;
 use self::retry::{Failure, Next};
 use super::aws::{Backend, Event, Session, Stack};
-use super::{Format, Trouble, render};
+use super::{CliError, Format, render};
 
 /// As many as a stack has resources, and as the backend lists at once.
 const MOST_OPERATIONS: usize = 500;
@@ -57,7 +57,7 @@ pub struct Resume {
     format: Format,
 }
 
-pub async fn watch(args: Watch, session: &Session, backend: &str) -> Result<ExitCode, Trouble> {
+pub async fn watch(args: Watch, session: &Session, backend: &str) -> Result<ExitCode, CliError> {
     let stack = session.existing_stack(&args.stack).await?;
     let mut plans = Plans::default();
     let mut seemed_configured = false;
@@ -74,7 +74,7 @@ pub async fn watch(args: Watch, session: &Session, backend: &str) -> Result<Exit
     follow(session, &session.backend(backend).await?, stack, args.format, decide).await
 }
 
-pub async fn resume(args: Resume, session: &Session, backend: &str) -> Result<ExitCode, Trouble> {
+pub async fn resume(args: Resume, session: &Session, backend: &str) -> Result<ExitCode, CliError> {
     let backend = session.backend(backend).await?;
     let mut stack = session.existing_stack(&args.stack).await?;
     // CloudFormation retries a nested stack only through the outermost one.
@@ -120,7 +120,7 @@ async fn failures(
     backend: &Backend,
     stack_id: &str,
     events: Vec<Event>,
-) -> Result<Vec<Failure>, Trouble> {
+) -> Result<Vec<Failure>, CliError> {
     let mut failures = Vec::new();
     let mut stacks = vec![(stack_id.to_owned(), events)];
     while let Some((stack_id, events)) = stacks.pop() {
@@ -140,8 +140,8 @@ async fn follow(
     backend: &Backend,
     first: Stack,
     format: Format,
-    mut decide: impl AsyncFnMut(&Stack, &Deployment, &mut Display) -> Result<Option<Outcome>, Trouble>,
-) -> Result<ExitCode, Trouble> {
+    mut decide: impl AsyncFnMut(&Stack, &Deployment, &mut Display) -> Result<Option<Outcome>, CliError>,
+) -> Result<ExitCode, CliError> {
     let mut display = Display::new(format);
     let started = Instant::now();
     let mut outage: Option<Instant> = None;
@@ -160,14 +160,14 @@ async fn follow(
                 return Ok(outcome.exit_code());
             }
             Ok(None) => outage = None,
-            Err(Trouble::Passing(cause)) if outage.is_none() => {
+            Err(CliError::Transient(cause)) if outage.is_none() => {
                 let patience = render::span(LONGEST_OUTAGE.as_secs());
                 display.note(&format!("Trying again for up to {patience}: {cause}"));
                 outage = Some(Instant::now());
             }
-            Err(Trouble::Passing(_))
+            Err(CliError::Transient(_))
                 if outage.is_some_and(|since| since.elapsed() < LONGEST_OUTAGE) => {}
-            Err(trouble) => return Err(trouble),
+            Err(error) => return Err(error),
         }
         // Each look takes one of the account's functions for a moment.
         let pause = (started.elapsed() / 60).clamp(Duration::from_secs(1), Duration::from_secs(5));

@@ -8,36 +8,36 @@ use aws_sdk_lambda::error::{ProvideErrorMetadata, SdkError};
 
 /// Each text gives the cause and the fix.
 #[derive(Debug, PartialEq, thiserror::Error)]
-pub enum Trouble {
-    /// It was understood, and the answer is no.
+pub enum CliError {
+    /// The backend or the stack refused a valid command.
     #[error("{0}")]
     Refused(String),
     #[error("{0}")]
     Usage(String),
-    /// AWS could not be asked, so the outcome is unknown.
+    /// A request to AWS failed, so the outcome is unknown. The user has to mend the cause.
     #[error("{0}")]
-    Blocked(String),
-    /// The same, but it may pass by itself.
+    Permanent(String),
+    /// A request to AWS failed, and a retry may succeed.
     #[error("{0}")]
-    Passing(String),
+    Transient(String),
 }
 
-impl Trouble {
+impl CliError {
     pub fn exit_code(&self) -> ExitCode {
         ExitCode::from(match self {
             Self::Refused(_) => 1,
             Self::Usage(_) => 2,
-            Self::Blocked(_) | Self::Passing(_) => 3,
+            Self::Permanent(_) | Self::Transient(_) => 3,
         })
     }
 
     /// `action` is IAM's name for the request, such as `lambda:InvokeFunction`.
-    pub fn of_request<E>(action: &str, error: &SdkError<E, HttpResponse>) -> Self
+    pub fn from_request<E>(action: &str, error: &SdkError<E, HttpResponse>) -> Self
     where
         E: ProvideErrorMetadata + Error + 'static,
     {
         match error {
-            SdkError::ServiceError(response) => Self::of_response(
+            SdkError::ServiceError(response) => Self::from_response(
                 action,
                 response.raw().status().as_u16(),
                 error.code().unwrap_or("no error code"),
@@ -45,42 +45,42 @@ impl Trouble {
             ),
             _ => {
                 let causes = std::iter::successors(error.source(), |&cause| cause.source());
-                Self::of_silence(action, &causes.map(ToString::to_string).collect::<Vec<_>>())
+                Self::from_no_response(action, &causes.map(ToString::to_string).collect::<Vec<_>>())
             }
         }
     }
 
-    fn of_response(action: &str, status: u16, code: &str, message: &str) -> Self {
+    fn from_response(action: &str, status: u16, code: &str, message: &str) -> Self {
         match code {
-            "AccessDenied" | "AccessDeniedException" => Self::Blocked(format!(
+            "AccessDenied" | "AccessDeniedException" => Self::Permanent(format!(
                 "access is denied; use a profile that allows {action} ({message})"
             )),
-            "ExpiredToken" | "ExpiredTokenException" => Self::Blocked(
+            "ExpiredToken" | "ExpiredTokenException" => Self::Permanent(
                 "the credentials have expired; renew them, as with `aws login` or `aws sso login`"
                     .to_owned(),
             ),
             "InvalidClientTokenId" | "UnrecognizedClientException" | "SignatureDoesNotMatch" => {
-                Self::Blocked(format!(
+                Self::Permanent(format!(
                     "AWS does not accept the credentials ({code}); check --profile and --region"
                 ))
             }
             _ if status == 429 || status >= 500 || code.starts_with("Throttling") => {
-                Self::Passing(format!("{action} failed with {code}; try again in a moment"))
+                Self::Transient(format!("{action} failed with {code}; try again in a moment"))
             }
-            _ => Self::Blocked(format!("{action} failed with {code}: {message}")),
+            _ => Self::Permanent(format!("{action} failed with {code}: {message}")),
         }
     }
 
     /// `causes` go from the outermost to the innermost.
-    fn of_silence(action: &str, causes: &[String]) -> Self {
+    fn from_no_response(action: &str, causes: &[String]) -> Self {
         let cause = causes.last().map_or("no response", String::as_str);
         if causes.iter().any(|cause| cause.contains("credential") || cause.contains("identity")) {
-            return Self::Blocked(format!(
+            return Self::Permanent(format!(
                 "there are no usable AWS credentials; pass --profile, set AWS_ACCESS_KEY_ID and \
                  AWS_SECRET_ACCESS_KEY, or run `aws login` or `aws sso login` ({cause})"
             ));
         }
-        Self::Passing(format!(
+        Self::Transient(format!(
             "{action} did not reach AWS ({cause}); check the network, --region and --endpoint-url"
         ))
     }
@@ -92,10 +92,10 @@ mod tests {
 
     #[test]
     fn a_denial_names_the_permission_and_does_not_pass() {
-        let trouble =
-            Trouble::of_response("lambda:InvokeFunction", 403, "AccessDeniedException", "");
+        let error =
+            CliError::from_response("lambda:InvokeFunction", 403, "AccessDeniedException", "");
         assert!(
-            matches!(trouble, Trouble::Blocked(text) if text.contains("allows lambda:InvokeFunction"))
+            matches!(error, CliError::Permanent(text) if text.contains("allows lambda:InvokeFunction"))
         );
     }
 
@@ -103,13 +103,13 @@ mod tests {
     fn throttling_and_service_errors_pass() {
         for (status, code) in [(400, "Throttling"), (429, "TooManyRequestsException"), (503, "X")] {
             assert!(
-                matches!(Trouble::of_response("a", status, code, ""), Trouble::Passing(_)),
+                matches!(CliError::from_response("a", status, code, ""), CliError::Transient(_)),
                 "{code}"
             );
         }
         assert!(matches!(
-            Trouble::of_response("a", 400, "ValidationError", ""),
-            Trouble::Blocked(_)
+            CliError::from_response("a", 400, "ValidationError", ""),
+            CliError::Permanent(_)
         ));
     }
 }

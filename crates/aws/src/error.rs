@@ -1,4 +1,4 @@
-//! The SDK's errors, reduced to what is safe to repeat. A service's message may quote the request,
+//! The SDK's errors, reduced to what is safe to log. A service's message may quote the request,
 //! so as a rule only its code is kept.
 
 use std::error::Error as _;
@@ -11,17 +11,17 @@ use longhaul_core::text;
 use longhaul_engine::ports::Fault;
 
 use crate::error_codes::{Meaning, meaning};
-use crate::transport::Broken;
+use crate::transport::TransportError;
 
 #[derive(Debug)]
-pub(crate) enum Failure {
+pub(crate) enum RequestError {
     Service { status: u16, code: String, message: String },
-    Transport(Broken),
+    Transport(TransportError),
 }
 
-impl<E: ProvideErrorMetadata> From<SdkError<E, HttpResponse>> for Failure {
+impl<E: ProvideErrorMetadata> From<SdkError<E, HttpResponse>> for RequestError {
     fn from(error: SdkError<E, HttpResponse>) -> Self {
-        let maybe_sent = |cause| Self::Transport(Broken::MaybeSent(cause));
+        let maybe_sent = |cause| Self::Transport(TransportError::MaybeSent(cause));
         match error {
             SdkError::ServiceError(error) => match error.err().code() {
                 Some(code) => Self::Service {
@@ -29,33 +29,35 @@ impl<E: ProvideErrorMetadata> From<SdkError<E, HttpResponse>> for Failure {
                     code: text::line(code, 100),
                     message: text::line(error.err().message().unwrap_or_default(), 500),
                 },
-                None => Self::uncoded(error.raw().status().as_u16()),
+                None => Self::without_code(error.raw().status().as_u16()),
             },
             SdkError::DispatchFailure(error) => error
                 .as_connector_error()
-                .and_then(|error| error.source()?.downcast_ref::<Broken>())
+                .and_then(|error| error.source()?.downcast_ref::<TransportError>())
                 // Anything else failed before it reached the transport.
-                .map_or_else(Self::unbuilt, |broken| Self::Transport(broken.clone())),
-            SdkError::ConstructionFailure(_) => Self::unbuilt(),
+                .map_or_else(Self::not_built, |error| Self::Transport(error.clone())),
+            SdkError::ConstructionFailure(_) => Self::not_built(),
             SdkError::TimeoutError(_) => maybe_sent("no response in time"),
             _ => maybe_sent("the response is malformed"),
         }
     }
 }
 
-impl Failure {
-    fn unbuilt() -> Self {
-        Self::Transport(Broken::NeverSent("the request could not be built".to_owned()))
+impl RequestError {
+    fn not_built() -> Self {
+        Self::Transport(TransportError::NeverSent("the request could not be built".to_owned()))
     }
 
-    fn uncoded(status: u16) -> Self {
+    fn without_code(status: u16) -> Self {
         match status {
             400..500 => {
                 Self::Service { status, code: format!("HTTP {status}"), message: String::new() }
             }
-            // Not the service's own word: a gateway in front of it may have given up on a call
-            // that went through.
-            _ => Self::Transport(Broken::MaybeSent("an error response that names no cause")),
+            // A response with no code may come from a gateway in front of the service, which timed
+            // out on a request that the service carried out.
+            _ => {
+                Self::Transport(TransportError::MaybeSent("an error response that names no cause"))
+            }
         }
     }
 
@@ -67,14 +69,14 @@ impl Failure {
     pub(crate) fn fault(&self, action: &str) -> Fault {
         match self {
             Self::Service { code, .. } => Fault(format!("{action} failed: {code}")),
-            Self::Transport(broken) => Fault(format!("{action} failed: {broken}")),
+            Self::Transport(error) => Fault(format!("{action} failed: {error}")),
         }
     }
 
-    /// What a failed call of a handler comes to.
+    /// The reply for a failed Invoke or StartExecution, which may have run the handler.
     pub(crate) fn reply(self) -> Reply {
         match self {
-            Self::Transport(Broken::MaybeSent(_)) => Reply::Lost,
+            Self::Transport(TransportError::MaybeSent(_)) => Reply::Lost,
             Self::Service { status, code, .. }
                 if meaning(status, &code) == Meaning::OutcomeUnknown =>
             {
@@ -86,11 +88,11 @@ impl Failure {
         }
     }
 
-    /// For a request that changes nothing, so that it does not matter whether it arrived.
+    /// The refusal for a request that did not run, or that is only a read and so is safe to repeat.
     pub(crate) fn refusal(self) -> Refusal {
         let (status, code, message) = match self {
             Self::Service { status, code, message } => (status, code, message),
-            Self::Transport(broken) => return Refusal::Busy(broken.to_string()),
+            Self::Transport(error) => return Refusal::Busy(error.to_string()),
         };
         match meaning(status, &code) {
             Meaning::Transient | Meaning::OutcomeUnknown => Refusal::Busy(code),
@@ -106,15 +108,15 @@ impl Failure {
 }
 
 /// For `map_err`.
-pub(crate) fn fault<E: Into<Failure>>(action: &'static str) -> impl FnOnce(E) -> Fault {
+pub(crate) fn fault<E: Into<RequestError>>(action: &'static str) -> impl FnOnce(E) -> Fault {
     move |error| error.into().fault(action)
 }
 
 /// `None` if the request failed with the code `expected`.
-pub(crate) fn unless<T>(
+pub(crate) fn none_if_code<T>(
     expected: &str,
     action: &str,
-    result: Result<T, impl Into<Failure>>,
+    result: Result<T, impl Into<RequestError>>,
 ) -> Result<Option<T>, Fault> {
     match result.map_err(Into::into) {
         Ok(output) => Ok(Some(output)),
