@@ -177,3 +177,33 @@ fn a_closed_pipe_is_no_error() {
         assert_eq!((run.code, run.stderr.as_str()), (Some(0), ""));
     }
 }
+
+#[test]
+fn check_compares_a_handlers_arn_with_the_region_and_account_given() {
+    let template =
+        TEMPLATE.replace("!Ref Fn", "'arn:aws:lambda:eu-west-1:111122223333:function:f'");
+    for (arguments, code, text) in [
+        ("check - --region eu-west-1 --account 111122223333", 0, "0 errors, 0 warnings"),
+        ("--region us-east-1 check -", 1, "in the region eu-west-1, not us-east-1"),
+        ("check - --account 444455556666", 1, "in the account 111122223333, not 444455556666"),
+    ] {
+        let run = longhaul(&arguments.split(' ').collect::<Vec<_>>(), &template);
+        assert_eq!(run.code, Some(code), "{arguments}");
+        assert!(run.stdout.contains(text), "{}", run.stdout);
+    }
+}
+
+#[test]
+fn expand_prints_no_more_than_it_would_read() {
+    let deep = format!("{}{}{}", "[".repeat(90), "0,".repeat(30_000), "]".repeat(90));
+    let template = format!(r#"{{"Resources": {{}}, "Value": {deep}}}"#);
+    for format in ["--format=json", "--format=yaml"] {
+        let run = longhaul(&["expand", "-", format], &template);
+        assert_eq!((run.code, run.stdout.len()), (Some(1), 0));
+        assert!(
+            run.stderr.contains("the result is over the size limit of 4 MiB"),
+            "{}",
+            run.stderr
+        );
+    }
+}

@@ -41,7 +41,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub use macro_call::{MacroRequest, MacroResponse};
 pub use problem::{Place, Problem, Severity};
 
-/// The largest template that is read: four times what CloudFormation takes.
+/// The largest template that is read or printed: four times what CloudFormation takes.
 pub const MAX_BYTES: usize = 4 << 20;
 
 /// The most resources that a stack holds.
@@ -57,6 +57,7 @@ pub enum Format {
 #[derive(Clone, Debug)]
 pub struct Options {
     /// Values of the template's parameters. One that is not here has its default.
+    /// `check` also takes `AWS::AccountId` and `AWS::Region` from here.
     pub parameters: BTreeMap<String, String>,
     /// Renews the wait conditions of resources that depend on a value that cannot be seen.
     pub salt: Option<String>,
@@ -81,6 +82,9 @@ impl Default for Options {
 pub struct Template {
     root: node::Node,
     format: Format,
+    file_size: usize,
+    /// What reading the file gave rise to.
+    warnings: Vec<Problem>,
 }
 
 #[derive(Clone, Debug)]
@@ -92,7 +96,9 @@ pub struct Expansion {
 impl Template {
     /// Reads JSON or YAML, in UTF-8 or UTF-16.
     pub fn parse(file: impl AsRef<[u8]>) -> Result<Self, Problem> {
-        read::read(file.as_ref()).map(|(root, format)| Self { root, format })
+        let (file, mut warnings) = (file.as_ref(), Vec::new());
+        let (root, format) = read::read(file, &mut warnings)?;
+        Ok(Self { root, format, file_size: file.len(), warnings })
     }
 
     /// The format that it was read from.
@@ -135,16 +141,23 @@ impl Template {
     /// Applies the transform. The same template and options always give the same result.
     pub fn expand(mut self, options: &Options) -> Result<Expansion, Problem> {
         let mut warnings = expand::expand(&mut self.root, options)?;
-        warnings.sort_by_key(|warning| warning.place);
-        Ok(Expansion { template: self, warnings })
+        warnings.append(&mut self.warnings);
+        Ok(Expansion { template: self, warnings: problem::report(warnings) })
     }
 
     /// What would go wrong in a deployment, in the order of the file.
     pub fn check(&self, options: &Options) -> Vec<Problem> {
-        check::check(&self.root, options)
+        problem::report([check::check(self, options), self.warnings.clone()].concat())
     }
 
-    /// The text, with a final line feed.
+    /// The text, unless it is longer than [`MAX_BYTES`].
+    pub fn try_render(&self, format: Format) -> Result<String, Problem> {
+        write::within(&self.root, format, MAX_BYTES)
+            .ok_or_else(|| read::too_large(None, "With its indentation, the result is"))
+    }
+
+    /// The text, with a final line feed. Indentation can make it a hundred times the size of the
+    /// file, so use [`try_render`](Self::try_render) for a template from elsewhere.
     pub fn render(&self, format: Format) -> String {
         match format {
             Format::Json => write::json::write(&self.root),

@@ -11,8 +11,8 @@ use crate::{MAX_BYTES, Problem};
 
 pub(crate) const FOR_EACH: &str = "Fn::ForEach::";
 
-pub(crate) const RUN_LAST: &str = "Use the macro and list Longhaul after AWS::LanguageExtensions \
-                                   in Transform, or loop over a list that is written in the template";
+pub(crate) const RUN_LAST: &str = "Loop over a list that is written in the template. Failing that, \
+                                   use the macro, listed directly after AWS::LanguageExtensions";
 
 pub(crate) fn unroll(root: &mut Node) -> Result<(), Problem> {
     if !root.any(&mut has_loop) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::node::{Node, Value};
-use crate::references::free_variables;
+use crate::references::{free_variables, is_placeholder, references};
 
 /// No setting is near this long, and without a bound nested calls could multiply a value's size.
 const LONGEST_COMPUTED: usize = 4096;
@@ -32,6 +32,7 @@ impl<'a> Known<'a> {
             return None;
         }
         let value = match self.given?.get(name) {
+            Some(value) if is_placeholder(value) => return None,
             Some(value) => value,
             None => declaration.get("Default")?.scalar()?,
         };
@@ -40,6 +41,12 @@ impl<'a> Known<'a> {
         } else {
             value.to_owned()
         })
+    }
+
+    /// Whether `node` is computed from a parameter that a change set does not know yet.
+    pub fn reads_placeholder(&self, node: &Node) -> bool {
+        let mut given = references(node).into_iter().filter_map(|read| self.given?.get(read.name));
+        given.any(|value| is_placeholder(value))
     }
 
     /// `node` with every call replaced whose result is known; the others stay. Nothing for

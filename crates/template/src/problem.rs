@@ -1,8 +1,12 @@
 //! What is wrong with a template, where, and how to mend it.
 
+use std::collections::HashSet;
 use std::fmt;
 
 use serde::Serialize;
+
+/// A large file can hold a million mistakes, and a report is limited like any other output.
+pub(crate) const MOST_PROBLEMS: usize = 1000;
 
 /// A position in a template's text. Both numbers start at 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
@@ -87,6 +91,21 @@ impl fmt::Display for Problem {
 }
 
 impl std::error::Error for Problem {}
+
+/// Each problem once, in the order of the file. Where there are too many, errors are kept first.
+pub(crate) fn report(mut problems: Vec<Problem>) -> Vec<Problem> {
+    let mut seen = HashSet::new();
+    problems.retain(|problem| seen.insert((problem.place, problem.message.clone())));
+    problems.sort_by_key(|problem| problem.place);
+    if problems.len() > MOST_PROBLEMS {
+        problems.sort_by_key(|problem| problem.severity == Severity::Warning);
+        problems.truncate(MOST_PROBLEMS);
+        problems.sort_by_key(|problem| problem.place);
+        let message = format!("There are more problems than the limit of {MOST_PROBLEMS}");
+        problems.push(Problem::warning("too-many-problems", None, message, "Mend these first"));
+    }
+    problems
+}
 
 /// Messages quote the template, which may hold anything.
 fn printable(text: &str) -> String {

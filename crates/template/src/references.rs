@@ -47,6 +47,12 @@ pub(crate) fn is_dynamic(text: &str) -> bool {
     text.contains("{{resolve")
 }
 
+/// Whether this holds what a change set passes to a nested stack for a value that it does not know
+/// yet. The text is the same whatever the value will be.
+pub(crate) fn is_placeholder(text: &str) -> bool {
+    text.contains("{{IntrinsicFunction:") || text.contains("{{changeSet:KNOWN_AFTER_APPLY}}")
+}
+
 /// The names in a resource's `DependsOn`.
 pub(crate) fn depends_on(resource: &Node) -> impl Iterator<Item = &str> {
     resource.get("DependsOn").into_iter().flat_map(Node::one_or_many).filter_map(Node::text)
@@ -61,6 +67,10 @@ impl<'a, F: FnMut(Use<'a>)> Walk<'a, '_, F> {
     fn visit(&mut self, node: &'a Node, is_guarded: bool) {
         if node.text().is_some_and(is_dynamic) {
             (self.found)(Use::Outside("a dynamic reference", node.place));
+        }
+        // An earlier transform may have written a parameter's value into the template.
+        if node.text().is_some_and(is_placeholder) {
+            (self.found)(Use::Outside("a change set's placeholder", node.place));
         }
         let first = |argument: &'a Node| argument.one_or_many().first().and_then(Node::text);
         let mut children_are_guarded = is_guarded;

@@ -1,14 +1,15 @@
 //! A resource's settings, as far as they can be known, and what its timeouts call for.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
-use longhaul_core::settings::{self, MAX_TIMEOUT, Reading, Settings};
+use longhaul_core::settings::{self, MAX_TIMEOUT, Rate, Reading, Settings};
 use longhaul_core::{Kind, ServiceTimeout};
 
 use crate::node::Node;
 use crate::parameters::Known;
-use crate::references::{Use, is_dynamic, uses};
-use crate::resource::{Driven, condition_of};
+use crate::references::{Use, is_dynamic, is_placeholder, uses};
+use crate::resource::{Driven, condition_of, driven};
 use crate::write::json::to_value;
 use crate::{Place, Problem};
 
@@ -30,6 +31,8 @@ pub(crate) struct Timing {
     pub relays: u64,
     /// Timeouts that the backend refuses unless there is a fresh handle.
     pub beyond_service_timeout: Vec<Overrun>,
+    /// Timeouts that the backend accepts, but that outlast its hold of a request.
+    pub beyond_hold: Vec<CutShort>,
     pub problems: Vec<Problem>,
     /// A wrong setting that the transform cannot do without.
     pub fatal: Option<Problem>,
@@ -39,6 +42,12 @@ pub(crate) struct Overrun {
     pub kind: Kind,
     /// The timeout and `ServiceTimeout`, if both are known.
     pub lengths: Option<(Duration, Duration)>,
+}
+
+pub(crate) struct CutShort {
+    pub kind: Kind,
+    pub stated: Duration,
+    pub hold: Duration,
 }
 
 impl Timing {
@@ -91,11 +100,9 @@ impl Timing {
     }
 
     fn include(&mut self, resolved: &Node, settings: &Settings, service_timeout: Option<&Node>) {
-        let is_unknown = |path: &[&str]| {
-            (0..=path.len())
-                .any(|end| resolved.at(&path[..end]).and_then(Node::text) == Some(UNKNOWN))
-        };
-        let service_is_unknown = service_timeout.is_some_and(|node| node.call().is_some());
+        let is_unknown = |path: &[&str]| is_unknown(resolved, path);
+        let service_is_unknown = service_timeout
+            .is_some_and(|node| node.call().is_some() || node.text().is_some_and(is_placeholder));
         let service = ServiceTimeout::from_property(service_timeout.map(to_value).as_ref());
 
         self.is_optimistic &= settings.optimistic;
@@ -120,8 +127,41 @@ impl Timing {
                 let lengths = (!unknown).then_some((stated, service.duration()));
                 self.beyond_service_timeout.push(Overrun { kind, lengths });
             }
+            let hold = service.hold();
+            if stated > hold && stated <= service.duration() && !service_is_unknown {
+                self.beyond_hold.push(CutShort { kind, stated, hold });
+            }
         }
     }
+}
+
+/// The resources that a wait condition may hold the stack for, and for how long.
+pub(crate) fn long_resources<'a>(root: &'a Node, known: Known<'_>) -> HashMap<&'a str, Duration> {
+    let long = |resource: Driven<'a>| {
+        let timing = Timing::of(resource, root, known);
+        timing.needs_wait.then_some((resource.id, timing.longest))
+    };
+    driven(root).into_iter().filter_map(long).collect()
+}
+
+/// A resource's `Rate`, and those of its timeouts that are known.
+pub(crate) fn rate_and_timeouts(
+    settings: &Node,
+    known: Known<'_>,
+) -> Option<(Rate, Vec<(Kind, Duration)>)> {
+    // A group's name is often computed, and the validator gives no rate without a valid name.
+    let mut settings = settings.clone();
+    settings.get_mut("Throttle").filter(|node| node.is_plain_map())?.set("Group", "any".into());
+    let (resolved, Reading { settings, .. }) = read(&settings, known, &[]);
+    let rate =
+        settings.throttle?.rate.filter(|_| !is_unknown(&resolved, &["Throttle", "Burst"]))?;
+    let kinds = [Kind::Create, Kind::Update, Kind::Delete].into_iter();
+    let known_kinds = kinds.filter(|&kind| !is_unknown(&resolved, &["Timeouts", name_of(kind)]));
+    Some((rate, known_kinds.map(|kind| (kind, settings.timeouts.of(kind))).collect()))
+}
+
+fn is_unknown(resolved: &Node, path: &[&str]) -> bool {
+    (0..=path.len()).any(|end| resolved.at(&path[..end]).and_then(Node::text) == Some(UNKNOWN))
 }
 
 pub(crate) fn name_of(kind: Kind) -> &'static str {
@@ -171,7 +211,7 @@ pub(crate) fn is_valid_setting(name: &str, value: &Node, known: Known<'_>) -> bo
 
 fn mask_unknown(node: &mut Node) {
     let is_computed = node.call().is_some() || node.get("Fn::Transform").is_some();
-    if is_computed || node.text().is_some_and(is_dynamic) {
+    if is_computed || node.text().is_some_and(|text| is_dynamic(text) || is_placeholder(text)) {
         *node = UNKNOWN.into();
     }
     node.children_mut().for_each(mask_unknown);

@@ -20,6 +20,14 @@ pub struct Args {
     #[arg(long)]
     json: bool,
 
+    /// The backend's region, which a handler's ARN must be in
+    #[arg(long, value_name = "NAME")]
+    region: Option<String>,
+
+    /// The backend's account, which a handler's ARN must be in
+    #[arg(long, value_name = "ID")]
+    account: Option<String>,
+
     #[command(flatten)]
     deployment: Deployment,
 }
@@ -32,7 +40,10 @@ struct Finding<'a> {
 }
 
 pub fn run(args: Args, backend: &str) -> anyhow::Result<ExitCode> {
-    let options = args.deployment.options(backend);
+    let mut options = args.deployment.options(backend);
+    for (name, value) in [("AWS::Region", args.region), ("AWS::AccountId", args.account)] {
+        options.parameters.extend(value.map(|value| (name.to_owned(), value)));
+    }
     let mut found = Vec::new();
     for file in &args.files {
         let problems = load(file).map_or_else(|problem| vec![problem], |read| read.check(&options));

@@ -35,7 +35,7 @@ enum OutputFormat {
 
 pub fn run(args: Args, backend: &str) -> anyhow::Result<ExitCode> {
     let options = Options { salt: args.salt, ..args.deployment.options(backend) };
-    let Expansion { template, warnings } = match expand(&args.file, &options) {
+    let (text, warnings) = match expand(&args.file, args.format, &options) {
         Ok(expansion) => expansion,
         Err(problem) => {
             print(io::stderr(), &describe(&args.file, &problem))?;
@@ -45,17 +45,23 @@ pub fn run(args: Args, backend: &str) -> anyhow::Result<ExitCode> {
     for warning in &warnings {
         print(io::stderr(), &describe(&args.file, warning))?;
     }
-    let format = match args.format {
+    print(io::stdout(), &text)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// The expanded template's text, and the warnings.
+fn expand(
+    file: &Path,
+    format: Option<OutputFormat>,
+    options: &Options,
+) -> Result<(String, Vec<Problem>), Problem> {
+    let template = load(file)?;
+    options.parameters.keys().try_for_each(|name| template.require_parameter(name))?;
+    let Expansion { template, warnings } = template.expand(options)?;
+    let format = match format {
         Some(OutputFormat::Json) => Format::Json,
         Some(OutputFormat::Yaml) => Format::Yaml,
         None => template.format(),
     };
-    print(io::stdout(), &template.render(format))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-fn expand(file: &Path, options: &Options) -> Result<Expansion, Problem> {
-    let template = load(file)?;
-    options.parameters.keys().try_for_each(|name| template.require_parameter(name))?;
-    template.expand(options)
+    Ok((template.try_render(format)?, warnings))
 }

@@ -1,17 +1,19 @@
 //! The checks of a handle and wait condition that the transform does not manage.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::time::Duration;
 
+use longhaul_core::settings::MAX_TIMEOUT;
 use longhaul_core::{Kind, duration};
 
 use super::resources::overrun_message;
 use crate::Problem;
 use crate::graph::{self, Graph};
 use crate::node::Node;
+use crate::parameters::Known;
 use crate::references::references;
 use crate::resource::{Driven, HANDLE_TYPE, WAIT_TYPE, is_nested_stack, type_of};
-use crate::timing::Timing;
+use crate::timing::{Timing, long_resources};
 
 pub(super) struct HandWritten<'a> {
     root: &'a Node,
@@ -21,17 +23,21 @@ pub(super) struct HandWritten<'a> {
     owners: HashMap<usize, &'a str>,
     /// For each name, the outputs that read it.
     outputs: HashMap<&'a str, Vec<(&'a str, &'a Node)>>,
+    /// How long each long resource may take.
+    long: HashMap<&'a str, Duration>,
 }
 
 impl<'a> HandWritten<'a> {
-    pub fn new(root: &'a Node, graph: &'a Graph<'a>) -> Self {
+    pub fn new(root: &'a Node, graph: &'a Graph<'a>, known: Known<'_>) -> Self {
         let mut outputs: HashMap<_, Vec<_>> = HashMap::new();
         for (name, output) in root.section("Outputs") {
             for reference in references(output).iter().filter(|found| found.attribute.is_some()) {
                 outputs.entry(reference.name).or_default().push((name, output));
             }
         }
-        Self { root, graph, dependents: graph.dependents(), owners: HashMap::new(), outputs }
+        let has_handles = root.section("Resources").any(|(_, node)| type_of(node) == HANDLE_TYPE);
+        let long = if has_handles { long_resources(root, known) } else { HashMap::new() };
+        Self { root, graph, dependents: graph.dependents(), owners: HashMap::new(), outputs, long }
     }
 
     pub fn check(&mut self, driven: Driven<'a>, timing: &Timing, problems: &mut Vec<Problem>) {
@@ -57,6 +63,7 @@ impl<'a> HandWritten<'a> {
                     ));
                 }
                 if timing.needs_wait {
+                    problems.extend(self.early_handle(driven, timing, handle));
                     self.early_readers(driven, timing, resource, wait, problems);
                 }
             }
@@ -158,6 +165,28 @@ impl<'a> HandWritten<'a> {
                     driven.id
                 ),
                 format!("Raise its Timeout to at least {}", timing.longest.as_secs()),
+            )
+        })
+    }
+
+    /// A handle's URL may expire 12 hours after the handle is made, not after the work starts.
+    fn early_handle(&self, driven: Driven<'_>, timing: &Timing, handle: usize) -> Option<Problem> {
+        let name = self.name(handle);
+        let already_done: HashSet<_> = self.graph.prerequisites(name).collect();
+        let (length, slow) = (self.graph.prerequisites(driven.id))
+            .filter(|id| !already_done.contains(id))
+            .filter_map(|id| Some((*self.long.get(id)?, id)))
+            .max()?;
+        (length + timing.longest > MAX_TIMEOUT).then(|| {
+            Problem::warning(
+                "wait-condition",
+                self.graph.vertices[handle].node.place,
+                format!(
+                    "{name} may expire 12h after it is made, and {slow} may use {} of that before {} starts",
+                    duration::format(length),
+                    driven.id
+                ),
+                format!("Give {name} the same DependsOn as {}, so that it is made later", driven.id),
             )
         })
     }

@@ -1,28 +1,32 @@
 //! What would go wrong in a deployment, found before it.
 
 mod hand_written;
+mod locations;
+mod rates;
 mod resources;
 mod slips;
-
-use std::collections::HashSet;
 
 use crate::expand::{concerns_longhaul, expand, prepare, transform_name};
 use crate::node::Node;
 use crate::references::references;
 use crate::resource::{READY_TYPE, settings_of, type_of};
-use crate::{Options, Problem, Severity};
+use crate::{Options, Problem, Severity, Template, write};
 
 /// The largest template that CloudFormation reads from S3.
 const LARGEST_TEMPLATE: usize = 1_000_000;
+/// The largest template that CloudFormation takes in a request.
+const LARGEST_INLINE: usize = 51_200;
 
-/// Each problem once, in the order of the file.
-pub(crate) fn check(written: &Node, options: &Options) -> Vec<Problem> {
+pub(crate) fn check(template: &Template, options: &Options) -> Vec<Problem> {
+    let written = &template.root;
     let transforms = written.get("Transform").map(Node::one_or_many).unwrap_or_default();
     let is_transformed = transforms.iter().any(|t| transform_name(t) == Some(&options.macro_name));
     let mut problems = Vec::new();
-    // `expand` cannot do everything that the macro can when it runs after the other transforms.
-    let macro_runs_last = transforms.len() > 1
-        && transforms.last().and_then(transform_name) == Some(&options.macro_name);
+    // After `AWS::LanguageExtensions`, the macro sees the loops that `expand` cannot see into.
+    let earlier = transforms.iter().map(transform_name);
+    let mut earlier = earlier.take_while(|&name| name != Some(&options.macro_name));
+    let macro_sees_loops =
+        is_transformed && earlier.any(|name| name == Some("AWS::LanguageExtensions"));
 
     let mut root = written.clone();
     if concerns_longhaul(&root) {
@@ -30,9 +34,10 @@ pub(crate) fn check(written: &Node, options: &Options) -> Vec<Problem> {
     }
     resources::check(&root, options, is_transformed, &mut problems);
     problems.extend(exports(&root));
-    if is_transformed {
-        problems.extend(trial_expansion(written, options));
-    } else if let Some(metadata) = written.at(&["Metadata", "Longhaul"]) {
+    // The lanes of `Limits` decide which members of a group start together.
+    let expanded = is_transformed.then(|| trial_expansion(template, options, &mut problems));
+    problems.extend(rates::check(expanded.as_ref().unwrap_or(&root), options));
+    if let Some(metadata) = written.at(&["Metadata", "Longhaul"]).filter(|_| !is_transformed) {
         problems.push(Problem::error(
             "missing-transform",
             metadata.place,
@@ -41,18 +46,16 @@ pub(crate) fn check(written: &Node, options: &Options) -> Vec<Problem> {
         ));
     }
 
-    for problem in problems.iter_mut().filter(|p| macro_runs_last && p.code == "transform-order") {
+    for problem in problems.iter_mut().filter(|p| macro_sees_loops && p.code == "transform-order") {
         problem.severity = Severity::Warning;
         "The macro can deal with it where it stands in Transform; `longhaul expand` cannot"
             .clone_into(&mut problem.fix);
     }
-    let mut seen = HashSet::new();
-    problems.retain(|problem| seen.insert((problem.place, problem.message.clone())));
-    problems.sort_by_key(|problem| problem.place);
     problems
 }
 
-fn trial_expansion(written: &Node, options: &Options) -> Vec<Problem> {
+fn trial_expansion(template: &Template, options: &Options, found: &mut Vec<Problem>) -> Node {
+    let written = &template.root;
     let mut expanded = written.clone();
     // With a salt, because a parameter without a value here has one in a deployment.
     let options = Options { salt: Some(String::new()), ..options.clone() };
@@ -71,7 +74,18 @@ fn trial_expansion(written: &Node, options: &Options) -> Vec<Problem> {
             "Move some resources to another stack",
         ));
     }
-    problems
+    if template.file_size <= LARGEST_INLINE
+        && write::within(&expanded, template.format, LARGEST_INLINE).is_none()
+    {
+        problems.push(Problem::warning(
+            "inline-size",
+            written.place_of(&["Resources"]),
+            "The file is within the 51,200 bytes of an inline template, but its expansion is not",
+            "Deploy the output of `longhaul expand` from S3, as with --s3-bucket",
+        ));
+    }
+    found.append(&mut problems);
+    expanded
 }
 
 /// CloudFormation finds out that an export is in use only after the resource's work is done.

@@ -3,20 +3,20 @@
 use longhaul_core::{Kind, duration};
 
 use super::hand_written::HandWritten;
-use super::slips;
+use super::{locations, slips};
 
 use crate::fingerprint::Fingerprints;
 use crate::graph::{self, Graph};
 use crate::node::{Node, Value};
 use crate::parameters::Known;
-use crate::problem::nearest;
+use crate::problem::{MOST_PROBLEMS, nearest};
 use crate::read::scalar::loses_spelling;
 use crate::references::is_dynamic;
 use crate::resource::{
     Driven, driven, has_own_handle, imported_backend, is_custom_type, other_backend, own_provider,
     type_of,
 };
-use crate::timing::{Overrun, Timing, name_of};
+use crate::timing::{CutShort, Overrun, Timing, name_of};
 use crate::{Options, Problem, handlers};
 
 pub(super) fn check(
@@ -28,7 +28,7 @@ pub(super) fn check(
     let graph = Graph::new(root);
     let known = Known::new(root, &options.parameters);
     let fingerprints = Fingerprints::new(&graph, known);
-    let mut hand_written = HandWritten::new(root, &graph);
+    let mut hand_written = HandWritten::new(root, &graph, known);
     for driven in driven(root) {
         let Driven { id, settings, .. } = driven;
         let mut timing = Timing::of(driven, root, known);
@@ -39,6 +39,7 @@ pub(super) fn check(
         problems.extend(replace_on(driven));
         problems.extend(slips::misplaced_settings(driven, known));
         problems.extend(slips::misnamed_handlers(root, &graph, driven));
+        problems.extend(locations::check(root, driven, options));
         unquoted_numbers(driven, problems);
         if timing.may_be_optimistic {
             problems.push(Problem::warning(
@@ -60,6 +61,8 @@ pub(super) fn check(
         if !is_transformed && settings.at(&["Expanded", "Relays"]).is_none() {
             let delete = timing.beyond_service_timeout.iter().find(|o| o.kind == Kind::Delete);
             problems.extend(delete.map(|overrun| unwaitable(driven, overrun, &options.macro_name)));
+            let deletes = timing.beyond_hold.iter().filter(|cut| cut.kind == Kind::Delete);
+            problems.extend(deletes.map(|cut| cut_short(driven, cut, &options.macro_name)));
         }
     }
     problems.extend(
@@ -87,6 +90,8 @@ pub(super) fn check(
 fn without_handle(driven: Driven<'_>, timing: &Timing, macro_name: &str) -> Vec<Problem> {
     let overruns = timing.beyond_service_timeout.iter().filter(|o| o.kind != Kind::Delete);
     let mut problems: Vec<_> = overruns.map(|o| unwaitable(driven, o, macro_name)).collect();
+    let cuts = timing.beyond_hold.iter().filter(|cut| cut.kind != Kind::Delete);
+    problems.extend(cuts.map(|cut| cut_short(driven, cut, macro_name)));
     if timing.may_be_optimistic {
         problems.push(Problem::warning(
             "missing-transform",
@@ -122,6 +127,22 @@ fn unwaitable(driven: Driven<'_>, overrun: &Overrun, macro_name: &str) -> Proble
         (_, None) => Problem::warning("unwaitable-timeout", place, message, by_hand),
         (_, Some(_)) => Problem::error("unwaitable-timeout", place, message, by_hand),
     }
+}
+
+/// The backend answers before `ServiceTimeout`, so that CloudFormation gets the answer in time.
+fn cut_short(driven: Driven<'_>, cut: &CutShort, macro_name: &str) -> Problem {
+    let (kind, stated, hold) =
+        (name_of(cut.kind), duration::format(cut.stated), duration::format(cut.hold));
+    Problem::warning(
+        "unwaitable-timeout",
+        driven.settings.place_of(&["Timeouts", kind]),
+        format!(
+            "{}: Timeouts.{kind} is {stated}, but the {kind} fails after {hold}, so that \
+             CloudFormation has its answer before ServiceTimeout",
+            driven.id
+        ),
+        format!("Lower it to {hold}, or add {macro_name} to Transform"),
+    )
 }
 
 fn service_properties(driven: Driven<'_>, known: Known<'_>) -> Option<Problem> {
@@ -198,7 +219,7 @@ fn unquoted_numbers(driven: Driven<'_>, problems: &mut Vec<Problem>) {
                     "Put it in quotes",
                 ));
             }
-            false
+            problems.len() > 2 * MOST_PROBLEMS
         });
     }
 }

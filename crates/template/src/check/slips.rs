@@ -1,6 +1,6 @@
 //! Valid templates that are probably not what was meant. Each is a guess, and so a warning.
 
-use longhaul_core::settings::OPTIONS;
+use longhaul_core::settings::OPTIONAL;
 
 use crate::Problem;
 use crate::graph::Graph;
@@ -15,7 +15,7 @@ use crate::timing::is_valid_setting;
 pub(super) fn misplaced_settings(driven: Driven<'_>, known: Known<'_>) -> Vec<Problem> {
     let properties = driven.resource.section("Properties");
     // `Trigger` works as a plain property too.
-    let is_setting = |name: &str| name != "Trigger" && OPTIONS.contains(&name);
+    let is_setting = |name: &str| name != "Trigger" && OPTIONAL.contains(&name);
     properties
         .filter(|(name, value)| is_setting(name) && is_valid_setting(name, value, known))
         .map(|(name, _)| {

@@ -73,12 +73,19 @@ impl After {
         self.by_reference.keys().map(String::as_str)
     }
 
+    /// About the bytes that this adds to a resource.
+    pub fn weight(&self) -> usize {
+        let conditions = self.by_reference.values().flatten();
+        self.certain.iter().chain(self.by_reference.keys()).chain(conditions).map(String::len).sum()
+    }
+
     pub fn only(name: &str) -> Self {
         Self { certain: [name.to_owned()].into(), ..Self::default() }
     }
 
     pub fn apply(&self, resource: &mut Node) -> Result<(), Problem> {
-        let read = references(resource).into_iter().filter(|reference| !reference.is_guarded);
+        let read = sam::own_values(resource).flat_map(references);
+        let read = read.filter(|reference| !reference.is_guarded);
         let present: HashSet<_> =
             depends_on(resource).chain(read.map(|found| found.name)).collect();
         let added: Vec<_> =

@@ -49,7 +49,7 @@ pub(super) fn attach(
     let mut added = relays(plan, resource, dependencies, names)?;
     let mut expanded = Node::empty_map();
     if let Some(wait) = &plan.wait {
-        // The handle's URL lives for a day from its creation, so it is made as late as can be.
+        // The handle's URL may expire 12 hours after its creation, so it is made as late as can be.
         let handle = declare(HANDLE_TYPE, resource, None, dependencies)?;
         let timeout = wait.longest.map_or(MAX_TIMEOUT, |longest| MAX_TIMEOUT.min(longest + GRACE));
         let timeout = timeout.as_secs().to_string();
@@ -74,6 +74,12 @@ pub(super) fn attach(
     }
     set_setting(resource, "Expanded", expanded);
     Ok(added)
+}
+
+/// About how much of the template the companions of `resource` repeat.
+pub(super) fn copied_bytes(plan: &Plan, resource: &Node, dependencies: &After) -> usize {
+    let each = passive(RELAY_TYPE, resource, plan.id.as_str().into()).weight();
+    each * (plan.relays as usize + 1) + dependencies.weight()
 }
 
 /// CloudFormation deletes them after the resource, one at a time, and its dependencies after them.

@@ -1,113 +1,219 @@
 //! `Metadata.Longhaul.Limits`: at most so many resources of a type at a time.
 //!
 //! The resources under a limit of n are dealt into n lanes, and each comes after the one before it
-//! in its lane. All limits deal from one order that respects the template's own dependencies, so
-//! every added edge points backwards in that order and none can close a cycle.
+//! in its lane.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
+
+use longhaul_core::duration;
 
 use super::after::After;
-use crate::graph::{Graph, Kind, Order, Vertex};
+use super::precedence::Precedence;
+use super::schedule::{Limit, Scheduler};
+use crate::graph::{Graph, Kind, Vertex};
 use crate::node::Node;
 use crate::parameters::Known;
 use crate::read::too_large;
 use crate::resource::{condition_of, type_of};
-use crate::{Problem, loops};
+use crate::timing::long_resources;
+use crate::{MAX_BYTES, Problem, loops, sam};
 
-/// A lane of 500 resources with 500 different conditions takes half of this.
-const MOST_EDGES: usize = 250_000;
+/// About what an order between two resources adds to a template, beside their names.
+const BYTES_PER_ORDER: usize = 16;
 
 /// What each limited resource must come after.
 pub(super) fn plan(
-    limits: &Node,
+    root: &Node,
+    written: &Node,
     graph: &Graph<'_>,
     known: Known<'_>,
     warnings: &mut Vec<Problem>,
 ) -> Result<BTreeMap<String, After>, Problem> {
-    let mut plan = BTreeMap::new();
-    if limits.entries().next().is_none() {
-        return Ok(plan);
+    let mut lanes = Lanes::default();
+    if written.entries().next().is_none() {
+        return Ok(lanes.plan);
     }
-    let resources = || graph.vertices.iter().filter(|vertex| vertex.kind == Kind::Resource);
-    if let Some(opaque) = resources().find(|vertex| vertex.name.starts_with("Fn::")) {
+    let resources = &graph.vertices[..root.section("Resources").count()];
+    if let Some(opaque) = resources.iter().find(|vertex| vertex.name.starts_with("Fn::")) {
         let message =
             format!("Limits cannot be kept: the resources of {} are not known", opaque.name);
         return Err(Problem::error("transform-order", opaque.node.place, message, loops::RUN_LAST));
     }
-    let order = graph.order();
-    let dealing_order = by_depth(graph, &order);
-    let mut edges = 0;
-    for (pattern, limit) in limits.entries() {
-        let width = lane_count(pattern, limit, known)?;
-        let is_limited = |vertex: &&Vertex<'_>| {
-            vertex.kind == Kind::Resource && matches(pattern, type_of(vertex.node))
-        };
-        if let Some(&stuck) = order.cyclic.iter().find(|&&v| is_limited(&&graph.vertices[v])) {
-            return Err(cycle(graph, &order, stuck));
+    let precedence = Precedence::new(root);
+    let (entries, limits) = read_limits(written, resources, &precedence, known, warnings)?;
+
+    let long = long_resources(root, known);
+    let mut durations = vec![Duration::ZERO; precedence.before.len()];
+    for (duration, resource) in durations.iter_mut().zip(resources) {
+        *duration = long.get(resource.name).copied().unwrap_or_default();
+    }
+    let scheduler = Scheduler::new(&precedence, &durations, &limits);
+    let deal = scheduler.best(&ranks(graph));
+    if deal.length > scheduler.unlimited.length {
+        let [with, without] = [deal.length, scheduler.unlimited.length].map(duration::format);
+        warnings.push(Problem::warning(
+            "limit-lengthens",
+            written.place,
+            format!(
+                "Limits make long resources wait for each other: by their timeouts the stack may \
+                 take {with} instead of {without}"
+            ),
+            "If that is too long, raise the limit, or keep the long resources out of its pattern",
+        ));
+    }
+    for ((pattern, entry), dealt) in entries.into_iter().zip(&deal.lanes) {
+        let mut left_out = None;
+        for lane in dealt {
+            left_out = left_out.or(lanes.chain(lane.iter().map(|&member| &resources[member])));
         }
-        let members: Vec<_> = dealing_order.iter().copied().filter(is_limited).collect();
-        if members.is_empty() {
+        if lanes.bytes > MAX_BYTES {
+            return Err(too_large(entry.place, "With its Limits applied, the template is"));
+        }
+        warnings.extend(left_out.map(|(later, earlier)| {
+            let cause = format!("SAM would not keep {later} after {earlier}");
+            not_kept(pattern, entry, &cause, "Keep them out of its pattern, or accept the excess")
+        }));
+    }
+    Ok(lanes.plan)
+}
+
+type Entries<'a> = Vec<(&'a str, &'a Node)>;
+
+/// The limits that have more members than lanes, and their entries in the template.
+fn read_limits<'a>(
+    written: &'a Node,
+    resources: &[Vertex<'_>],
+    precedence: &Precedence,
+    known: Known<'_>,
+    warnings: &mut Vec<Problem>,
+) -> Result<(Entries<'a>, Vec<Limit>), Problem> {
+    let mut is_ordered = vec![false; precedence.before.len()];
+    precedence.sorted_by(|_| ()).into_iter().for_each(|vertex| is_ordered[vertex] = true);
+    let (mut entries, mut limits, mut memberships) = (Vec::new(), Vec::new(), 0);
+    for (pattern, entry) in written.entries() {
+        let width = lane_count(pattern, entry, known)?;
+        let (members, stuck): (Vec<_>, Vec<_>) = (0..resources.len())
+            .filter(|&resource| matches(pattern, type_of(resources[resource].node)))
+            .partition(|&resource| is_ordered[resource]);
+        if let Some(&first) = stuck.first() {
+            let ring = cycle_behind(first, precedence, &is_ordered);
+            let declared = || ring.iter().filter_map(|&vertex| resources.get(vertex));
+            let names = declared().chain(declared().next()).map(|resource| resource.name);
+            let names = names.collect::<Vec<_>>().join(" -> ");
+            let is_plain = |&vertex: &usize| {
+                resources.get(vertex).is_some_and(|resource| sam::kind(resource.node).is_none())
+            };
+            if ring.iter().all(is_plain) {
+                let message =
+                    format!("Limits cannot be kept: there is a circular dependency, {names}");
+                let place = resources[ring[0]].node.place;
+                return Err(Problem::error("cycle", place, message, "Break the cycle"));
+            }
+            let cause = format!(
+                "{} is left out, as SAM may make a circular dependency that it waits for ({names})",
+                resources[first].name
+            );
+            warnings.push(not_kept(
+                pattern,
+                entry,
+                &cause,
+                "Break the cycle, or accept the excess",
+            ));
+        } else if members.is_empty() {
             warnings.push(Problem::warning(
                 "unused",
-                limit.place,
+                entry.place,
                 format!("The limit for {pattern} matches no resource"),
                 "Correct the type, or remove the limit",
             ));
         }
-        for lane in 0..width.min(members.len()) {
-            chain(members[lane..].iter().copied().step_by(width), &mut plan, &mut edges);
-        }
-        if edges > MOST_EDGES {
-            return Err(too_large(limit.place, "With its Limits applied, the template is"));
-        }
-    }
-    Ok(plan)
-}
-
-/// Orders a lane so that it holds whichever of its members exist.
-fn chain<'a>(
-    lane: impl Iterator<Item = &'a Vertex<'a>>,
-    plan: &mut BTreeMap<String, After>,
-    edges: &mut usize,
-) {
-    // The last member without a condition, and since then the last with each condition.
-    let mut tails: Vec<(&str, Option<&str>)> = Vec::new();
-    for member in lane {
-        if *edges > MOST_EDGES {
-            return;
-        }
-        let own = condition_of(member.node);
-        let after = plan.entry(member.name.to_owned()).or_default();
-        for &(name, condition) in tails.iter().rev() {
-            let doubt = condition.filter(|_| condition != own);
-            after.add(name, doubt);
-            *edges += 1;
-            if doubt.is_none() {
-                break;
+        if members.len() > width {
+            memberships += members.len();
+            if memberships * BYTES_PER_ORDER > MAX_BYTES {
+                return Err(too_large(entry.place, "With its Limits applied, the template is"));
             }
+            entries.push((pattern, entry));
+            limits.push(Limit { width, members });
         }
-        tails.retain(|&(_, condition)| own.is_some() && condition != own);
-        tails.push((member.name, own));
+    }
+    Ok((entries, limits))
+}
+
+fn not_kept(pattern: &str, entry: &Node, cause: &str, fix: &str) -> Problem {
+    let message = format!("The limit for {pattern} may be exceeded: {cause}");
+    Problem::warning("limit-not-kept", entry.place, message, fix)
+}
+
+#[derive(Default)]
+struct Lanes {
+    plan: BTreeMap<String, After>,
+    bytes: usize,
+}
+
+impl Lanes {
+    /// Orders a lane so that it holds whichever of its members exist. Gives the first pair that
+    /// cannot be ordered.
+    fn chain<'a>(
+        &mut self,
+        lane: impl Iterator<Item = &'a Vertex<'a>>,
+    ) -> Option<(&'a str, &'a str)> {
+        // The members that the next may have to name, and whether each follows all before it.
+        let mut tails: Vec<(&Vertex<'_>, bool)> = Vec::new();
+        let mut left_out = None;
+        for member in lane {
+            let own = condition_of(member.node);
+            let after = self.plan.entry(member.name.to_owned()).or_default();
+            let mut follows_all = true;
+            for &(tail, tail_follows_all) in tails.iter().rev() {
+                let condition = condition_of(tail.node).filter(|&other| Some(other) != own);
+                self.bytes += BYTES_PER_ORDER + tail.name.len() + condition.map_or(0, str::len);
+                if self.bytes > MAX_BYTES {
+                    return None;
+                }
+                if !sam::keeps_order(member.node, tail.node, condition.is_some()) {
+                    left_out.get_or_insert((member.name, tail.name));
+                    follows_all = false;
+                    continue;
+                }
+                after.add(tail.name, condition);
+                if condition.is_none() && tail_follows_all {
+                    break;
+                }
+            }
+            // A later member may be unable to name a connector, and then needs those before it.
+            if follows_all && sam::kind(member.node) != Some("Connector") {
+                tails.retain(|(tail, _)| own.is_some() && condition_of(tail.node) != own);
+            }
+            tails.push((member, follows_all));
+        }
+        left_out
     }
 }
 
-/// Those that can start earliest come first, so that a lane seldom waits for a late one.
-fn by_depth<'g, 'a>(graph: &'g Graph<'a>, order: &Order) -> Vec<&'g Vertex<'a>> {
-    let mut depths = vec![0_usize; graph.vertices.len()];
-    for &vertex in &order.sorted {
+/// Resources with the fewest before them rank first, so that a lane seldom waits for a late one.
+fn ranks(graph: &Graph<'_>) -> Vec<usize> {
+    let mut depths = vec![usize::MAX; graph.vertices.len()];
+    for vertex in graph.order().sorted {
         let through =
             |to: usize| depths[to] + usize::from(graph.vertices[to].kind == Kind::Resource);
         let depth = graph.vertices[vertex].edges.iter().map(|edge| through(edge.to)).max();
         depths[vertex] = depth.unwrap_or(0);
     }
-    let mut sorted = order.sorted.clone();
+    let mut sorted: Vec<_> = (0..depths.len()).collect();
     sorted.sort_unstable_by_key(|&vertex| (depths[vertex], graph.vertices[vertex].name));
-    sorted.into_iter().map(|vertex| &graph.vertices[vertex]).collect()
+    let mut ranks = vec![0; sorted.len()];
+    sorted.into_iter().enumerate().for_each(|(rank, vertex)| ranks[vertex] = rank);
+    ranks
 }
 
 fn lane_count(pattern: &str, limit: &Node, known: Known<'_>) -> Result<usize, Problem> {
     let resolved = known.resolve(limit, &[]);
     let text = resolved.as_ref().and_then(Node::text);
+    // One lane keeps to whatever value the parameter turns out to have.
+    if text.is_none() && known.reads_placeholder(limit) {
+        return Ok(1);
+    }
     text.and_then(|text| text.trim().parse().ok()).filter(|&width| width > 0).ok_or_else(|| {
         let fault = text.map_or("has no known value".into(), |text| format!("is {text:?}"));
         Problem::error(
@@ -129,22 +235,15 @@ fn matches(pattern: &str, name: &str) -> bool {
         .is_some_and(|rest| rest.ends_with(last))
 }
 
-/// Names a cycle that `start` is in or behind.
-fn cycle(graph: &Graph<'_>, order: &Order, start: usize) -> Problem {
-    let mut position = vec![None; graph.vertices.len()];
+/// The vertices of a cycle that `start` is in or waits for.
+fn cycle_behind(start: usize, precedence: &Precedence, is_ordered: &[bool]) -> Vec<usize> {
+    let mut position = vec![None; is_ordered.len()];
     let (mut path, mut vertex) = (Vec::new(), start);
     while position[vertex].is_none() {
         position[vertex] = Some(path.len());
-        path.push(graph.vertices[vertex].name);
-        let mut targets = graph.vertices[vertex].edges.iter().map(|edge| edge.to);
-        vertex = targets.find(|to| order.cyclic.binary_search(to).is_ok()).unwrap_or(vertex);
+        path.push(vertex);
+        let mut earlier = precedence.before[vertex].iter().copied();
+        vertex = earlier.find(|&other| !is_ordered[other]).unwrap_or(vertex);
     }
-    path.push(graph.vertices[vertex].name);
-    let ring = path[position[vertex].unwrap_or(0)..].join(" -> ");
-    Problem::error(
-        "cycle",
-        graph.vertices[vertex].node.place,
-        format!("Limits cannot be kept: there is a circular dependency, {ring}"),
-        "Break the cycle. If SAM resolves it, list Longhaul after the SAM transform",
-    )
+    path.split_off(position[vertex].unwrap_or(0))
 }

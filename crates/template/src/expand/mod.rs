@@ -6,7 +6,9 @@ mod lanes;
 pub(crate) mod metadata;
 mod names;
 mod plan;
+mod precedence;
 mod rewire;
+mod schedule;
 
 use std::collections::HashMap;
 
@@ -18,8 +20,9 @@ use self::rewire::{Route, Routes};
 use crate::graph::Graph;
 use crate::node::{Map, Node, Value};
 use crate::parameters::Known;
+use crate::read::too_large;
 use crate::resource::{settings_of, type_of};
-use crate::{MAX_RESOURCES, Options, Problem, handlers, loops};
+use crate::{MAX_BYTES, MAX_RESOURCES, Options, Problem, handlers, loops};
 
 /// Transforms `root` in place and gives the warnings.
 pub(crate) fn expand(root: &mut Node, options: &Options) -> Result<Vec<Problem>, Problem> {
@@ -35,7 +38,7 @@ pub(crate) fn expand(root: &mut Node, options: &Options) -> Result<Vec<Problem>,
 
     let graph = Graph::new(root);
     let known = Known::new(root, &options.parameters);
-    let lanes = lanes::plan(&metadata.limits, &graph, known, &mut warnings)?;
+    let lanes = lanes::plan(root, &metadata.limits, &graph, known, &mut warnings)?;
     let plans = plan(root, &graph, &lanes, options, &mut warnings)?;
     for (id, after) in &lanes {
         root.at_mut(&["Resources", id]).map_or(Ok(()), |resource| after.apply(resource))?;
@@ -112,16 +115,22 @@ fn add_companions(root: &mut Node, plans: &[Plan]) -> Result<(), Problem> {
         ready_ids.insert(id, ready_id);
     }
     let graph = Graph::new(root);
-    let dependencies_of =
-        |plan: &Plan| Some(After::dependencies_of(root.at(&["Resources", &plan.id])?, &graph));
-    let dependencies: Vec<_> =
-        plans.iter().map(|plan| dependencies_of(plan).unwrap_or_default()).collect();
+    let (mut dependencies, mut copied) = (Vec::new(), 0);
+    for plan in plans {
+        let Some(resource) = root.at(&["Resources", &plan.id]) else { continue };
+        let after = After::dependencies_of(resource, &graph);
+        copied += companions::copied_bytes(plan, resource, &after);
+        if copied > MAX_BYTES {
+            return Err(too_large(resource.place, "What the transform adds is"));
+        }
+        dependencies.push((plan, after));
+    }
 
     let Some(resources) = root.get_mut("Resources") else { return Ok(()) };
     let Some(mut declared) = resources.as_map_mut().map(std::mem::take) else { return Ok(()) };
     let mut readies = declared.split_off(declared.len() - ready_ids.len());
     let mut companions = HashMap::new();
-    for (plan, dependencies) in plans.iter().zip(&dependencies) {
+    for (plan, dependencies) in &dependencies {
         let Some(resource) = declared.get_mut(&plan.id) else { continue };
         let mut added = companions::attach(plan, resource, dependencies, &mut names)?;
         let ready = ready_ids.get(&plan.id).and_then(|id| readies.swap_remove_entry(id));

@@ -62,6 +62,9 @@ fn redirect_depends_on(
             .flatten()
             .for_each(|(id, inner)| redirect_depends_on(id, inner, rename));
     }
+    for connector in resource.get_mut("Connectors").into_iter().flat_map(Node::children_mut) {
+        redirect_depends_on("", connector, rename);
+    }
     let names = match resource.get_mut("DependsOn") {
         Some(Node { value: Value::List(names), .. }) => names.as_mut_slice(),
         Some(name) => std::slice::from_mut(name),

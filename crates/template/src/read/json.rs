@@ -31,8 +31,8 @@ pub(super) fn looks_like_json(text: &str) -> bool {
     }
 }
 
-pub(super) fn read(text: &str) -> Result<Node, Problem> {
-    let mut cursor = Cursor { text, offset: 0, line: 1, column: 1 };
+pub(super) fn read(text: &str, warnings: &mut Vec<Problem>) -> Result<Node, Problem> {
+    let mut cursor = Cursor { text, offset: 0, line: 1, column: 1, warnings };
     match jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &DIALECT) {
         Ok(parsed) => parsed.value.map_or(Ok(Node::default()), |root| cursor.convert(root, 0)),
         Err(error) => {
@@ -55,6 +55,7 @@ struct Cursor<'a> {
     offset: usize,
     line: usize,
     column: usize,
+    warnings: &'a mut Vec<Problem>,
 }
 
 impl Cursor<'_> {
@@ -86,7 +87,7 @@ impl Cursor<'_> {
                 for property in object.properties {
                     let place = Some(self.advance_to(property.range.start));
                     let node = Node { place, ..self.convert(property.value, depth + 1)? };
-                    insert(&mut map, property.name.into_string(), node)?;
+                    insert(&mut map, property.name.into_string(), node, self.warnings);
                 }
                 Value::Map(Box::new(map))
             }

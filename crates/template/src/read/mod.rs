@@ -5,23 +5,22 @@ mod json;
 pub(crate) mod scalar;
 mod yaml;
 
-use indexmap::map::Entry;
-
 use crate::node::{Map, Node};
+use crate::problem::MOST_PROBLEMS;
 use crate::{Format, MAX_BYTES, Place, Problem};
 
 /// Real templates stay under 30 levels. The bound is what makes recursion over a tree safe.
 pub(crate) const MAX_DEPTH: usize = 100;
 
-pub(crate) fn read(bytes: &[u8]) -> Result<(Node, Format), Problem> {
+pub(crate) fn read(bytes: &[u8], warnings: &mut Vec<Problem>) -> Result<(Node, Format), Problem> {
     if bytes.len() > MAX_BYTES {
         return Err(too_large(None, "The template is"));
     }
     let text = encoding::decode(bytes)?;
     let (root, format) = if json::looks_like_json(&text) {
-        (json::read(&text)?, Format::Json)
+        (json::read(&text, warnings)?, Format::Json)
     } else {
-        (yaml::read(&text)?, Format::Yaml)
+        (yaml::read(&text, warnings)?, Format::Yaml)
     };
     check_shape(&root)?;
     Ok((root, format))
@@ -46,21 +45,18 @@ fn check_shape(root: &Node) -> Result<(), Problem> {
     }
 }
 
-fn insert(map: &mut Map, key: String, node: Node) -> Result<(), Problem> {
-    match map.entry(key) {
-        Entry::Vacant(entry) => {
-            entry.insert(node);
-            Ok(())
-        }
-        Entry::Occupied(first) => {
-            let line = first.get().place.map_or(0, |place| place.line);
-            Err(Problem::unreadable(
-                node.place,
-                format!("Duplicate key {:?}, first used on line {line}", first.key()),
-                "Remove or rename one of the two",
-            ))
-        }
+/// Of a key that is repeated, CloudFormation keeps the last value.
+fn insert(map: &mut Map, key: String, node: Node, warnings: &mut Vec<Problem>) {
+    if let Some(earlier) = map.get(&key).filter(|_| warnings.len() <= MOST_PROBLEMS) {
+        let [first, last] = [earlier, &node].map(|node| node.place.map_or(0, |place| place.line));
+        warnings.push(Problem::warning(
+            "repeated-key",
+            node.place,
+            format!("The key {key:?} on line {first} is ignored, because line {last} repeats it"),
+            "Remove or rename one of the two",
+        ));
     }
+    map.insert(key, node);
 }
 
 pub(crate) fn too_large(place: Option<Place>, subject: &str) -> Problem {

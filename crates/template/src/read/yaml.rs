@@ -26,11 +26,12 @@ const MEND_SYNTAX: &str =
 /// Text copied from a web page has these where it seems to have spaces.
 const NO_BREAK_SPACE: char = '\u{a0}';
 
-pub(super) fn read(text: &str) -> Result<Node, Problem> {
+pub(super) fn read(text: &str, warnings: &mut Vec<Problem>) -> Result<Node, Problem> {
     // CloudFormation's reader descends from libyaml, and so does this quirk.
     let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
     let parser = Parser::new_from_str_with_options(text, options);
-    let mut reader = Reader { text, parser, anchors: HashMap::new(), copied: Copied::default() };
+    let mut reader =
+        Reader { text, parser, anchors: HashMap::new(), copied: Copied::default(), warnings };
     let mut root = Node::default();
     loop {
         match reader.next()? {
@@ -58,6 +59,7 @@ struct Reader<'a> {
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Node>,
     copied: Copied,
+    warnings: &'a mut Vec<Problem>,
 }
 
 /// What anchors and aliases have copied so far. A few lines of them can stand for gigabytes.
@@ -158,7 +160,7 @@ impl<'a> Reader<'a> {
             if bare_key && key == "<<" {
                 merged.push(node);
             } else {
-                insert(&mut map, key, node)?;
+                insert(&mut map, key, node, self.warnings);
             }
         }
         for source in merged.iter().flat_map(Node::one_or_many) {

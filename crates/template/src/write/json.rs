@@ -1,5 +1,7 @@
 //! JSON, with keys in the template's order and numbers in its spelling.
 
+use std::io::{Cursor, Write};
+
 use serde::ser::{Error, Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -8,6 +10,15 @@ use crate::node::{Node, Value, yaml_bool};
 pub(crate) fn write(root: &Node) -> String {
     let text = serde_json::to_string_pretty(root);
     text.expect("keys are strings, and the readers let only JSON's numbers through") + "\n"
+}
+
+/// Nothing if the text would be longer than `limit`.
+pub(crate) fn write_within(root: &Node, limit: usize) -> Option<String> {
+    let mut buffer = Cursor::new(vec![0; limit].into_boxed_slice());
+    serde_json::to_writer_pretty(&mut buffer, root).ok()?;
+    buffer.write_all(b"\n").ok()?;
+    let length = usize::try_from(buffer.position()).ok()?;
+    str::from_utf8(&buffer.get_ref()[..length]).ok().map(str::to_owned)
 }
 
 impl Serialize for Node {

@@ -2,3 +2,14 @@
 
 pub(crate) mod json;
 pub(crate) mod yaml;
+
+use crate::Format;
+use crate::node::Node;
+
+/// The text, unless it would be longer than `limit`. Writing stops as soon as it is.
+pub(crate) fn within(root: &Node, format: Format, limit: usize) -> Option<String> {
+    match format {
+        Format::Json => json::write_within(root, limit),
+        Format::Yaml => yaml::write_within(root, limit),
+    }
+}

@@ -10,13 +10,18 @@ use crate::read::scalar::may_be_typed;
 const LONGEST_SIMPLE_KEY: usize = 1000;
 
 pub(crate) fn write(root: &Node) -> String {
+    write_within(root, usize::MAX).unwrap_or_default()
+}
+
+/// Nothing if the text would be longer than `limit`.
+pub(crate) fn write_within(root: &Node, limit: usize) -> Option<String> {
     let mut out = String::new();
-    write_node(&mut out, root, 0);
-    out
+    write_node(&mut out, root, 0, limit)?;
+    Some(out)
 }
 
 /// Starts where the cursor is and ends with a line feed. Later lines get `indent` spaces.
-fn write_node(out: &mut String, node: &Node, indent: usize) {
+fn write_node(out: &mut String, node: &Node, indent: usize, limit: usize) -> Option<()> {
     match &node.value {
         Value::Map(map) if !map.is_empty() => {
             for (index, (key, child)) in map.iter().enumerate() {
@@ -28,19 +33,19 @@ fn write_node(out: &mut String, node: &Node, indent: usize) {
                 } else {
                     out.push(' ');
                 }
-                write_node(out, child, indent + 2);
+                write_node(out, child, indent + 2, limit)?;
             }
-            return;
+            return Some(());
         }
         Value::List(items) if !items.is_empty() => {
             for (index, item) in items.iter().enumerate() {
                 pad(out, if index == 0 { 0 } else { indent });
                 out.push_str("- ");
-                write_node(out, item, indent + 2);
+                write_node(out, item, indent + 2, limit)?;
             }
-            return;
+            return Some(());
         }
-        Value::Text(text) if fits_a_block(text) => return write_block(out, text, indent),
+        Value::Text(text) if fits_a_block(text) => return write_block(out, text, indent, limit),
         Value::Text(text) => write_text(out, text),
         Value::Number(text) | Value::Bare(text) => out.push_str(text),
         Value::Bool(value) => out.push_str(if *value { "true" } else { "false" }),
@@ -48,7 +53,12 @@ fn write_node(out: &mut String, node: &Node, indent: usize) {
         Value::Map(_) => out.push_str("{}"),
         Value::List(_) => out.push_str("[]"),
     }
+    end_line(out, limit)
+}
+
+fn end_line(out: &mut String, limit: usize) -> Option<()> {
     out.push('\n');
+    (out.len() <= limit).then_some(())
 }
 
 fn pad(out: &mut String, width: usize) {
@@ -111,11 +121,12 @@ fn fits_a_block(text: &str) -> bool {
             .all(|character| matches!(character, '\n' | '\t') || !needs_escape(character))
 }
 
-fn write_block(out: &mut String, text: &str, indent: usize) {
+fn write_block(out: &mut String, text: &str, indent: usize, limit: usize) -> Option<()> {
     out.push_str(if text.ends_with('\n') { "|\n" } else { "|-\n" });
     for line in text.lines() {
         pad(out, if line.is_empty() { 0 } else { indent });
         out.push_str(line);
-        out.push('\n');
+        end_line(out, limit)?;
     }
+    Some(())
 }

@@ -100,6 +100,7 @@ fn a_setting_beside_longhaul_is_told_from_a_property_of_the_same_name() {
         TRANSFORMED,
         &[
             (size, "Timeouts: {Update: 8h}", misplaced, "Timeouts is beside Longhaul"),
+            (size, "KeepId: true", misplaced, "KeepId is beside Longhaul"),
             (size, "IsComplete: !GetAtt Fn.Arn", misplaced, "Indent it"),
             (size, "Throttle: {Group: api, Rate: !Ref Size}", misplaced, "Throttle"),
         ],
@@ -205,14 +206,14 @@ fn the_added_resources_count_towards_the_five_hundred() {
 fn without_the_transform_its_work_is_missed() {
     let plain = TRANSFORMED
         .replace("Transform: Longhaul", "Description: plain")
-        .replace("8h", "1h")
+        .replace("8h", "55m")
         .replace("Function}", "Function, Properties: {Tags: [{Key: longhaul, Value: longhaul}]}}");
     assert_eq!(problems(&plain), []);
     assert_reports(
         &plain,
         &[
             (
-                "1h",
+                "55m",
                 "2h",
                 "10 error unwaitable-timeout",
                 "Add Longhaul to Transform, or pass a WaitHandle",
@@ -223,8 +224,12 @@ fn without_the_transform_its_work_is_missed() {
                 "10 error unwaitable-timeout",
                 "waits only 1m",
             ),
-            ("1h", "!Ref Size", "10 warning unwaitable-timeout", "not known here"),
-            ("Create: 1h", "Delete: 2h", "10 warning unwaitable-timeout", "Timeouts.Delete is 2h"),
+            ("55m", "!Ref Size", "10 warning unwaitable-timeout", "not known here"),
+            ("Create: 55m", "Delete: 2h", "10 warning unwaitable-timeout", "Timeouts.Delete is 2h"),
+            ("55m", "1h", "10 warning unwaitable-timeout", "is 1h, but the Create fails after 55m"),
+            ("Create: 55m", "Update: 55m1s", "10 warning unwaitable-timeout", "Lower it to 55m"),
+            ("Create: 55m", "Delete: 58m", "10 warning unwaitable-timeout", "Delete fails after"),
+            ("Size: !Ref Size", "ServiceTimeout: 3300", "10 warning unwaitable-timeout", "50m25s"),
             ("Key: longhaul", "Key: team", "12 warning handler-tag", "Tag it longhaul = longhaul"),
             (
                 "Description: plain",
@@ -298,5 +303,120 @@ Resources:
             (first, first, "3 error transform-order", "after AWS::LanguageExtensions"),
             (first, last, "3 warning transform-order", "`longhaul expand` cannot"),
         ],
+    );
+}
+
+#[test]
+fn the_transform_gives_a_timeout_equal_to_service_timeout_its_whole_length() {
+    assert_eq!(problems(&TRANSFORMED.replace("Create: 8h", "{Create: 1h, Delete: 1h}")), []);
+}
+
+#[test]
+fn a_hand_written_handle_may_expire_while_an_earlier_resource_works() {
+    let text = BY_HAND.replace("Custom::Db", "Custom::Db\n    DependsOn: Load").replace(
+        "  Schema:",
+        "  Load: {Type: Custom::Load, Properties: {ServiceToken: t, Longhaul: {OnEvent: h, WaitHandle: 'https://h', Timeouts: {Create: 4h}}}}\n  Schema:",
+    );
+    assert_reports(&text, &[("4h", "5h", "2 warning wait-condition", "Load may use 5h of that")]);
+    assert_eq!(after_edit(&text, "4h", "4h").1, "");
+    let later = text.replace("WaitConditionHandle}", "WaitConditionHandle, DependsOn: Load}");
+    assert_eq!(after_edit(&later, "4h", "5h").1, "");
+}
+
+#[test]
+fn a_handler_in_another_account_or_region_is_named() {
+    let token = "'arn:aws:lambda:eu-west-1:111122223333:function:start'";
+    let located = TRANSFORMED.replace("!ImportValue longhaul-ServiceToken", token);
+    let arn = "!GetAtt Fn.Arn";
+    let (error, warning) = ("8 error handler-location", "8 warning handler-location");
+    assert_reports(
+        &located,
+        &[
+            (arn, &token.replace("eu-west", "us-east"), error, "region us-east-1, not eu-west-1"),
+            (arn, "444455556666:function:f", error, "account 444455556666, not 111122223333"),
+            (
+                "OnEvent: !GetAtt Fn.Arn",
+                "StateMachine: !Sub arn:${AWS::Partition}:states:us-east-1:${AWS::AccountId}:stateMachine:m",
+                error,
+                "StateMachine is in the region us-east-1, not eu-west-1, and",
+            ),
+        ],
+    );
+    assert_eq!(problems(&located.replace(arn, token)), []);
+    assert_reports(TRANSFORMED, &[(arn, token, warning, "eu-west-1 and the account 111122223333")]);
+    let portable = "!Sub arn:aws:lambda:${AWS::Region}:${AWS::AccountId}:function:f";
+    assert_eq!(problems(&TRANSFORMED.replace(arn, portable)), []);
+
+    let from_parameter = parse(&TRANSFORMED.replace(arn, "!Ref Size"));
+    let handler = ("Size", token.trim_matches('\''));
+    assert_eq!(from_parameter.check(&given(&[handler])), []);
+    let elsewhere = from_parameter.check(&given(&[handler, ("AWS::Region", "us-east-1")]));
+    assert!(elsewhere[0].message.contains("eu-west-1, not us-east-1"), "{elsewhere:?}");
+}
+
+#[test]
+fn a_rate_too_slow_for_its_members_timeouts_is_a_warning() {
+    let fleet = |count: usize, throttle: &str, timeouts: &str, limits: &str| {
+        let defaults = format!(
+            "{{OnEvent: h, Throttle: {{Group: !Ref AWS::StackName, {throttle}}}, Timeouts: {timeouts}}}"
+        );
+        let members: String = (0..count)
+            .map(|k| format!("  R{k}: {{Type: Custom::R, Properties: {{ServiceToken: t}}}}\n"))
+            .collect();
+        let found = problems(&format!(
+            "Transform: Longhaul
+Metadata: {{Longhaul: {{Defaults: {{Custom::R: {defaults}}}, Limits: {{{limits}}}}}}}
+Resources:\n{members}"
+        ));
+        found
+            .into_iter()
+            .filter(|problem| problem.code == "slow-rate")
+            .map(|problem| problem.message)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(
+        fleet(21, "Rate: 1/m", "{Create: 30m, Update: 10m}", ""),
+        ["R0: its group's Rate takes 20m36s to start 21 resources, so it may time out in line: \
+          Update (10m), Delete (20m)"]
+    );
+    assert!(fleet(20, "Rate: 1/m", "{}", "").is_empty());
+    assert!(fleet(21, "Rate: 1/m, Burst: 2", "{}", "").is_empty());
+    assert!(fleet(21, "Rate: 1/m", "!ImportValue timeouts", "").is_empty());
+    assert!(fleet(40, "Rate: 1/m", "{}", "Custom::R: 20").is_empty());
+    assert_eq!(fleet(40, "Rate: 1/m", "{}", "Custom::R: 21").len(), 1);
+}
+
+#[test]
+fn an_expansion_that_crosses_the_size_of_an_inline_template_is_a_warning() {
+    let padded = |length| TRANSFORMED.replace("!Ref Size", &"x".repeat(length));
+    let expanded = parse(&padded(1)).expand(&Options::default()).unwrap().template;
+    let room = 51_201 - expanded.render(Format::Yaml).len();
+    let codes = |length| problems(&padded(length)).iter().map(|p| p.code).collect::<Vec<_>>();
+    assert_eq!(
+        [codes(room), codes(room + 1), codes(51_200)],
+        [vec![], vec!["inline-size"], vec![]]
+    );
+}
+
+#[test]
+fn a_report_is_limited_and_keeps_its_errors() {
+    let numbers = format!("[{}]\n      ServiceTimeout: 0", "1.10, ".repeat(5000));
+    let found = problems(&TRANSFORMED.replace("!Ref Size", &numbers));
+    let last: Vec<_> = found[999..].iter().map(|problem| problem.code).collect();
+    assert_eq!(last, ["bad-setting", "too-many-problems"]);
+}
+
+#[test]
+fn a_default_keep_id_must_be_cancelled_by_a_resource_with_replace_on() {
+    let text = format!(
+        "{TRANSFORMED}Metadata: {{Longhaul: {{Defaults: {{Custom::Db: {{KeepId: true}}}}}}}}"
+    );
+    assert_eq!(problems(&text), []);
+    assert_eq!(resources(&text)["Db"]["Properties"]["Longhaul"]["KeepId"], true);
+    let replacing = "Create: 8h\n        ReplaceOn: [Size]";
+    assert_reports(&text, &[("Create: 8h", replacing, "19 error bad-setting", "with ReplaceOn")]);
+    assert_eq!(
+        after_edit(&text, "Create: 8h", &format!("{replacing}\n        KeepId: false")).1,
+        ""
     );
 }

@@ -131,3 +131,93 @@ Resources: {A: {Type: X, DependsOn: B}, B: {Type: Y, DependsOn: C}, C: {Type: Y,
     );
     assert!(problem.message.ends_with("B -> C -> B"), "{problem}");
 }
+
+fn limited(limit: &str, resources: &str) -> String {
+    format!(
+        "Transform: Longhaul\nMetadata: {{Longhaul: {{Limits: {{{limit}}}}}}}\nResources:{resources}"
+    )
+}
+
+#[test]
+fn an_order_that_sam_would_break_is_left_out_with_a_warning() {
+    let connector = |to: &str| {
+        format!(
+            "Type: AWS::Serverless::Connector, Properties: {{Source: {{Id: Fn}}, Destination: {{Id: {to}}}}}"
+        )
+    };
+    let text = limited(
+        "AWS::Serverless::*: 1",
+        &format!(
+            "
+  Fn: {{Type: AWS::Serverless::Function}}
+  Table: {{Type: AWS::DynamoDB::Table}}
+  Topic: {{Type: AWS::SNS::Topic}}
+  Publish: {{{}}}
+  Query: {{{}}}
+  Site: {{Type: AWS::Serverless::Api, DependsOn: Query}}",
+            connector("Topic"),
+            connector("Table")
+        ),
+    );
+    let all = resources(&text);
+    assert_eq!([&all["Publish"]["DependsOn"], &all["Query"]["DependsOn"]], [&json!(["Fn"]); 2]);
+    assert_eq!(all["Site"]["DependsOn"], json!(["Query", "Publish"]));
+    let [warning] = &warnings(&text)[..] else { panic!("{:?}", warnings(&text)) };
+    assert!(warning.message.ends_with("SAM would not keep Query after Publish"), "{warning}");
+}
+
+#[test]
+fn a_state_machine_comes_after_one_that_its_connector_lets_it_start() {
+    let all = resources(&limited(
+        "AWS::Serverless::StateMachine: 1",
+        "
+  Caller:
+    Type: AWS::Serverless::StateMachine
+    Connectors: {Start: {Properties: {Destination: [{Id: Inner}]}}}
+  Inner: {Type: AWS::Serverless::StateMachine}",
+    ));
+    assert_eq!(
+        [&all["Caller"]["DependsOn"], &all["Inner"]["DependsOn"]],
+        [&json!(["Inner"]), &Value::Null]
+    );
+}
+
+#[test]
+fn what_sam_writes_beside_an_api_makes_no_cycle() {
+    for (kind, property) in [("GraphQLApi", "DataSources"), ("Api", "Variables")] {
+        let text = limited(
+            "'*': 1",
+            &format!(
+                "
+  Code: {{Type: AWS::Serverless::Function, Properties: {{Environment: !Ref Front}}}}
+  Extra: {{Type: X, DependsOn: Front}}
+  Front: {{Type: AWS::Serverless::{kind}, Properties: {{{property}: !GetAtt Code.Arn}}}}"
+            ),
+        );
+        assert_eq!(warnings(&text), []);
+        let all = resources(&text);
+        assert_eq!(all["Front"]["DependsOn"], Value::Null);
+        assert_eq!(all["Extra"]["DependsOn"], json!(["Front", "Code"]));
+    }
+}
+
+#[test]
+fn a_cycle_that_sam_may_resolve_is_only_a_warning() {
+    let text = limited(
+        "X: 1",
+        "
+  A: {Type: X, Properties: {Of: !Ref New}}
+  B: {Type: X}
+  C: {Type: X}
+  New: {Type: AWS::Serverless::Novelty, Properties: {For: !Ref A}}",
+    );
+    assert_eq!(resources(&text)["C"]["DependsOn"], json!(["B"]));
+    assert!(warnings(&text)[0].message.contains("A is left out"), "{:?}", warnings(&text));
+}
+
+#[test]
+fn an_embedded_connector_waits_for_a_long_resource() {
+    let all =
+        resources(&(db("Timeouts: {Create: 8h}", "") + "  Fn: {Connectors: {C: {DependsOn: Db}}}"));
+    assert_eq!(all["Fn"]["Connectors"]["C"]["DependsOn"], "DbReady");
+}

@@ -80,3 +80,49 @@ fn a_template_that_cannot_be_expanded_is_a_failure_with_the_reason() {
         assert!(response["errorMessage"].as_str().unwrap().contains(reason), "{response}");
     }
 }
+
+#[test]
+fn a_change_sets_placeholder_is_an_unknown_value() {
+    let text = "
+Parameters:
+  Input: {Type: String, Default: plain}
+  Names: {Type: CommaDelimitedList, Default: plain}
+  Patience: {Type: String, Default: 1m}
+  Width: {Type: Number, Default: 5}
+Metadata: {Longhaul: {Limits: {X: !Ref Width}}}
+Resources:
+  A: {Type: X}
+  B: {Type: X}
+  Db: {Type: Custom::Db, Properties: {LONG, Input: !Ref Input, Names: !Ref Names}}
+  Job: {Type: Custom::Job, Properties: {Longhaul: {OnEvent: h, Timeouts: {Create: !Ref Patience}}}}";
+    let expand = |id: &str, text: &str, values: &Value| {
+        let request =
+            json!({"requestId": id, "fragment": value(text), "templateParameterValues": values});
+        let response = call(request);
+        assert_eq!(response["status"], "success", "{response}");
+        response["fragment"]["Resources"].clone()
+    };
+    for placeholder in
+        ["{{IntrinsicFunction:parent/Key/Fn::GetAtt}}", "{{changeSet:KNOWN_AFTER_APPLY}}"]
+    {
+        let written_in = text.replace("!Ref Input", &format!("'{placeholder}'"));
+        for (text, values) in [
+            (text, json!({"Input": placeholder})),
+            (text, json!({"Names": ["known", placeholder]})),
+            (&written_in, json!({})),
+        ] {
+            let [first, second] = ["first", "second"].map(|id| expand(id, text, &values));
+            assert_ne!(handle_of(&first, "Db"), handle_of(&second, "Db"), "{values}");
+        }
+        let all = expand("r", text, &json!({"Patience": placeholder, "Width": placeholder}));
+        let wait = handle_of(&all, "Job").replace("Handle", "Wait");
+        assert_eq!(all[wait]["Properties"]["Timeout"], "43200");
+        assert_eq!(all["B"]["DependsOn"], json!(["A"]));
+    }
+}
+
+#[test]
+fn relays_that_would_multiply_a_large_value_are_refused() {
+    let text = db("Timeouts: {Delete: 12h}", "").replace("token", &"x".repeat(400_000));
+    assert!(refusal(&text).message.starts_with("What the transform adds is over"));
+}

@@ -3,6 +3,7 @@
 mod checks;
 mod graphs;
 mod limits;
+mod long_chains;
 mod loops;
 mod macro_call;
 mod model;

@@ -1,6 +1,6 @@
 //! Templates as people save them.
 
-use longhaul_template::{Format, MAX_BYTES, Problem, Template};
+use longhaul_template::{Format, MAX_BYTES, Options, Problem, Severity, Template};
 use proptest::prelude::*;
 use serde_json::{Value, json};
 
@@ -131,12 +131,37 @@ fn aliases_and_merges_are_written_out() {
 }
 
 #[test]
-fn a_duplicate_key_names_both_lines() {
+fn a_repeated_key_has_its_last_value_and_a_warning_with_both_lines() {
     for text in ["Resources:\n  A: 1\n  A: 2", "{\"Resources\": {\n\"A\": 1,\n\"A\": 2}}"] {
-        let problem = error(text);
-        assert_eq!(problem.message, "Duplicate key \"A\", first used on line 2");
-        assert_eq!(line(&problem), 3);
+        let expansion = parse(text).expand(&Options::default()).unwrap();
+        assert_eq!(expansion.template.to_value(), json!({"Resources": {"A": 2}}));
+        let [warning] = &expansion.warnings[..] else { panic!("{:?}", expansion.warnings) };
+        assert_eq!(
+            warning.message,
+            "The key \"A\" on line 2 is ignored, because line 3 repeats it"
+        );
+        assert_eq!((warning.severity, line(warning)), (Severity::Warning, 3));
+        assert_eq!(parse(text).check(&Options::default()), expansion.warnings);
     }
+}
+
+#[test]
+fn what_is_printed_has_the_exact_size_limit_of_what_is_read() {
+    for format in [Format::Json, Format::Yaml] {
+        let with_length = |length| parse(&format!("Resources: {{}}\nA: {}", "x".repeat(length)));
+        let room = MAX_BYTES + 1 - with_length(1).render(format).len();
+        let full = with_length(room);
+        assert_eq!(full.try_render(format), Ok(full.render(format)));
+        assert!(with_length(room + 1).try_render(format).is_err());
+    }
+}
+
+#[test]
+fn the_indentation_of_a_long_script_counts_towards_that_limit() {
+    let script = "x\\n".repeat(30_000);
+    let text = format!("Resources: {{}}\nA: {}\"{script}\"{}", "[".repeat(90), "]".repeat(90));
+    assert!(parse(&text).try_render(Format::Json).is_ok());
+    assert!(parse(&text).try_render(Format::Yaml).is_err());
 }
 
 #[test]

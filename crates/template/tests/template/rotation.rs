@@ -70,6 +70,7 @@ fn the_format_the_quoting_and_the_order_of_keys_do_not_count() {
 fn whatever_can_update_the_resource_renames_its_handle() {
     for (from, to) in [
         ("once", "twice"),
+        ("once", "once, KeepId: true"),
         ("Create: 8h", "Create: 9h"),
         ("daily", "hourly"),
         ("Default: small", "Default: large"),
