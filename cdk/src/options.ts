@@ -146,6 +146,16 @@ export interface OperationOptions {
   readonly replaceOn?: string[];
 
   /**
+   * Ignore the physical ID that an Update returns, so that no Update is a replacement.
+   *
+   * For handlers whose helper makes up a new ID each time, as cfn-response and crhelper do. It
+   * cannot be set with `replaceOn`.
+   *
+   * @default false
+   */
+  readonly keepId?: boolean;
+
+  /**
    * What happens to a rollback that outlasts the hour.
    *
    * @default Rollback.WAIT

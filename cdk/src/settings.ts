@@ -38,6 +38,9 @@ export function renderSettings(where: IConstruct, driver: Driver, options: Resou
       throw mistake(where, `${name}: means nothing ${driver.description}; remove it`);
     }
   }
+  if (options.keepId && options.replaceOn?.length) {
+    throw mistake(where, 'keepId: a replacement needs a new ID; set keepId: false or replaceOn: []');
+  }
   return {
     ...driver.settings,
     Timeouts: timeouts(where, options, hold(serviceTimeout)),
@@ -45,6 +48,7 @@ export function renderSettings(where: IConstruct, driver: Driver, options: Resou
     Throttle: options.throttle && throttle(where, options.throttle),
     Optimistic: options.optimistic || undefined,
     ReplaceOn: options.replaceOn?.length ? options.replaceOn.map((name) => text(where, 'replaceOn', name)) : undefined,
+    KeepId: options.keepId || undefined,
     Rollback: options.rollback,
     Trigger: options.trigger,
     Adopt: options.adopt && adopt(where, options.adopt),

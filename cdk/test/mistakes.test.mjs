@@ -42,6 +42,7 @@ const MISTAKES = [
   ['a group that is no name', withProps({ throttle: { group: 'a#b' } }), /throttle.group: "a#b" is not a name/],
   ['a rate of zero', () => Rate.perSecond(0), /not 0\/s/],
   ['a rate too high', () => Rate.perMinute(60_001), /1,000 a second, not 60001\/m/],
+  ['keepId with replaceOn', withProps({ keepId: true, replaceOn: ['Engine'] }), /keepId: a replacement needs a new ID/],
   ['adopting no ID', configured({ adopt: { id: ' ' } }), /\[Stack\/Db\] adopt.id: must not be empty/],
   ['adopting for a whole provider', withProps({ adopt: { id: 'db-1' } }), /adopt: .* use provider.configure/],
   ['adopting an overlong ID', configured({ adopt: { id: 'x'.repeat(1025) } }), /adopt.id: .* 1,024 bytes/],

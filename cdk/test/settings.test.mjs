@@ -71,6 +71,12 @@ test("a resource's options leave its siblings alone", () => {
   assert.deepEqual([settingsOf(second).Optimistic, settingsOf(second).Trigger], [true, undefined]);
 });
 
+test('keepId is inherited, and a resource that is replaced can turn it off', () => {
+  assert.equal(settingsFor({ keepId: true }, { trigger: 'again' }).KeepId, true);
+  const replaced = settingsFor({ keepId: true }, { keepId: false, replaceOn: ['Engine'] });
+  assert.deepEqual([replaced.KeepId, replaced.ReplaceOn], [undefined, ['Engine']]);
+});
+
 test('timeouts are inherited one by one, and later calls add to earlier ones', () => {
   const settings = settingsFor(
     { totalTimeout: hours(2), timeouts: { update: hours(3) }, trigger: 'kept' },

@@ -38,7 +38,7 @@ resource('Most', handlers, {
 resource('FromParameter', handlers, { totalTimeout: Duration.hours(amount), queryInterval: Duration.seconds(amount) });
 resource('Impatient', handlers, {}, { serviceTimeout: Duration.seconds(100) });
 resource('LongDelete', { stateMachine }, { timeouts: { delete: Duration.minutes(110) } });
-resource('Classic', { callbackHandler: handlers.onEventHandler });
+resource('Classic', { callbackHandler: handlers.onEventHandler, keepId: true });
 
 new Limits(stack, 'Limits', { concurrency: { 'AWS::SSM::*': 1 } });
 for (const id of ['First', 'Second']) {
