@@ -21,8 +21,13 @@ impl Resource {
 
     fn undeleted_by(&self, op: &Operation) -> Option<PhysicalId> {
         let physical = &self.physicals[op.target];
-        let may_make_it =
-            |other: &Operation| other.subject() == op.target && other.reached_a_handler();
+        // A first call is counted only when it returns.
+        let in_flight = self.call.as_ref().filter(|lease| lease.purpose.is_first_call());
+        let may_make_it = |other: &Operation| {
+            other.subject() == op.target
+                && (other.reached_a_handler()
+                    || in_flight.is_some_and(|lease| lease.operation == other.id))
+        };
         let may_exist =
             physical.existence == Existence::Exists || self.operations.iter().any(may_make_it);
         (op.kind == Kind::Delete && op.is_running() && !op.reached_a_handler() && may_exist)
@@ -75,7 +80,7 @@ impl Resource {
         replaced.unwrap_or(physical).best_id().clone()
     }
 
-    fn raise_alarm(
+    pub(super) fn raise_alarm(
         &mut self,
         operation: &OperationId,
         id: PhysicalId,

@@ -135,7 +135,11 @@ impl Resource {
         let physical = &mut self.physicals[replacement];
         physical.standing = Standing::Released;
         let id = OperationId::derive(&["cleanup", physical.stand_in.as_str()]);
-        if !physical.is_reused && self.operation(&id).is_none() {
+        let (is_reused, named) = (physical.is_reused, physical.best_id().clone());
+        // The retry of an unnamed Create may have named the very resource that the stack holds.
+        if self.physicals[forward.target].unfinished.may_live_on() {
+            self.raise_alarm(&forward.id, named, None, now);
+        } else if !is_reused && self.operation(&id).is_none() {
             let mut cleanup = forward.deletion(id, replacement, now);
             cleanup.note(
                 now,

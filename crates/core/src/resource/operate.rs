@@ -88,7 +88,10 @@ impl Resource {
             };
             op.work.ended_by_hand = true;
             op.note(now, "Ended by hand");
-            this.end(op, outcome, now);
+            match outcome {
+                Outcome::Failed(reason) => this.give_up(op, reason, now),
+                Outcome::Succeeded => this.end(op, outcome, now),
+            }
             Ok(())
         })
     }
