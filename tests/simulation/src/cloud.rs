@@ -12,6 +12,7 @@ use crate::aws::{Buckets, Executions, Groups, Handlers, Table};
 use crate::cloudformation::{Journal, OpenPoints};
 use crate::executor::Executor;
 use crate::faults::{Effect, Faults, Injector, Mishap};
+use crate::operator::Order;
 use crate::service::Ledger;
 use crate::usage::Usage;
 
@@ -59,8 +60,8 @@ impl Default for Options {
 pub(crate) struct Alarm {
     pub at: Time,
     pub id: String,
-    /// It stands for a failed operation, and for no resource that is known to exist.
-    pub is_suspect: bool,
+    /// If `id` stands for a failed operation, this is the resource that the operation came for.
+    pub original: Option<String>,
 }
 
 pub(crate) struct Cloud {
@@ -80,8 +81,9 @@ pub(crate) struct Cloud {
     pub buckets: RefCell<Buckets>,
     pub journal: RefCell<Journal>,
     pub ledger: RefCell<Ledger>,
-    pub published: RefCell<Vec<(Milestone, OperationView)>>,
+    pub published: RefCell<Vec<(Time, Milestone, OperationView)>>,
     pub left_behind: RefCell<Vec<Alarm>>,
+    pub orders: RefCell<Vec<Order>>,
     pub mishaps: RefCell<Vec<Time>>,
     /// When something happened after which the backend may rightly fail an operation.
     pub disasters: RefCell<Vec<Time>>,
@@ -109,6 +111,7 @@ impl Cloud {
             ledger: RefCell::default(),
             published: RefCell::default(),
             left_behind: RefCell::default(),
+            orders: RefCell::default(),
             mishaps: RefCell::default(),
             disasters: RefCell::default(),
             breaches: RefCell::default(),

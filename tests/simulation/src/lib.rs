@@ -20,9 +20,11 @@ mod cloudformation;
 mod executor;
 mod faults;
 mod history;
+mod operator;
 mod service;
 mod snapshot;
 mod templates;
+mod trace;
 mod usage;
 mod world;
 

@@ -138,6 +138,12 @@ impl Template {
         self.with_native("Sibling", json!({"Seconds": delay.as_secs(), "Fails": true}))
     }
 
+    /// Adds a resource that depends on nothing. If an update changes `delay` and is rolled back,
+    /// the first try at that fails.
+    pub fn failing_rollback_after(self, delay: Duration) -> Self {
+        self.with_native("Fragile", json!({"RollbackFailsAfter": delay.as_secs()}))
+    }
+
     /// Adds `{logical ID}Handle{suffix}` and `{logical ID}Wait{suffix}`, as people do by hand.
     pub fn waiting_for(mut self, logical_id: &str, suffix: &str) -> Self {
         let handle = format!("{logical_id}Handle{suffix}");

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use longhaul_core::Time;
 use longhaul_engine::ports::Metric;
 
 use crate::aws::Function;
@@ -27,7 +28,7 @@ pub struct Usage {
     pub longest_history: u64,
     /// Time spent in Wait states and in sleeps that a function saw through.
     pub paused: Duration,
-    pub(crate) metrics: Vec<(Metric, u64)>,
+    pub(crate) metrics: Vec<(Time, Metric, u64)>,
 }
 
 impl Usage {
@@ -43,7 +44,7 @@ impl Usage {
     }
 
     pub fn metric(&self, metric: Metric) -> u64 {
-        self.metrics.iter().filter(|(which, _)| *which == metric).map(|(_, value)| value).sum()
+        self.metrics.iter().filter(|(_, which, _)| *which == metric).map(|(.., value)| value).sum()
     }
 
     pub(crate) fn read(&mut self, bytes: usize) {

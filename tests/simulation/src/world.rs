@@ -8,7 +8,7 @@ use longhaul_core::handler::Refusal;
 use longhaul_core::time::hours;
 use longhaul_core::view::{Milestone, OperationView};
 use longhaul_core::{ResourceKey, Time};
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::aws::{Call, Context, Function, Handler, Outcome, Put};
 use crate::checks::{self, Violation};
@@ -64,20 +64,16 @@ impl World {
         self.cloud.ledger.borrow_mut().planner = Some(Rc::new(planner));
     }
 
+    /// From now on a retry picks up the database that a failed job made, and returns its ID.
+    pub fn resume_failed_jobs(&self) {
+        self.cloud.ledger.borrow_mut().resumes = true;
+    }
+
     /// A database that another provider made, for this resource to adopt.
     pub fn existing_database(&self, stack: &Stack, logical_id: &str, id: &str, name: &str) {
         let owner =
             ResourceKey { stack_id: stack.id().to_owned(), logical_id: logical_id.to_owned() };
-        let (id, name) = (id.to_owned(), name.to_owned());
-        let thing = Thing {
-            id,
-            name,
-            owner,
-            deleted_at: None,
-            was_undone: false,
-            maker: None,
-            named_in: Vec::new(),
-        };
+        let thing = Thing::new(id.to_owned(), name.to_owned(), owner);
         self.cloud.ledger.borrow_mut().things.push(thing);
     }
 }
@@ -147,9 +143,8 @@ impl World {
 
     /// What the CLI does.
     pub fn command(&self, command: &Command) -> CommandReply {
-        let (cloud, event) = (self.cloud.clone(), json!(command));
-        let reply = self.finish(async move { cloud.invoke(Function::Signal, event).await });
-        serde_json::from_value(reply.expect("the command ran")).expect("a reply")
+        let (cloud, command) = (self.cloud.clone(), command.clone());
+        self.finish(async move { cloud.command(command).await }).expect("the command ran")
     }
 
     /// PUTs to a URL that a `Callback` handler was given. Returns the status.
@@ -236,7 +231,8 @@ impl World {
 
     /// What went to EventBridge.
     pub fn published(&self) -> Vec<(Milestone, OperationView)> {
-        self.cloud.published.borrow().clone()
+        let published = self.cloud.published.borrow();
+        published.iter().map(|(_, milestone, view)| (*milestone, view.clone())).collect()
     }
 
     /// The IDs that the backend has reported to a person.

@@ -1,5 +1,7 @@
 //! Seeded histories with faults. The `simulate` binary runs more of them, or replays one.
 
+use std::collections::BTreeSet;
+
 use longhaul_simulation::{Campaign, History};
 
 #[test]
@@ -25,7 +27,19 @@ fn ten_thousand_histories_keep_every_rule() {
     let drivers =
         ["Polled", "AllAtOnce", "StateMachine", "Callback"].map(|name| format!("driver {name}"));
     let forms = ["Plain", "ByHand", "Expanded", "Optimistic"].map(|name| format!("form {name}"));
-    for what in endings.chain(drivers).chain(forms).chain(["adoptions".into(), "faults".into()]) {
+    let commands = ["wake", "cancel", "signal --success", "signal --failure"];
+    let commands = commands.map(|name| format!("command {name}"));
+    let others = [
+        "adoptions",
+        "faults",
+        "handles of 12 hours",
+        "handles of 24 hours",
+        "cancelled rollbacks",
+        "calls of over 14 minutes",
+        "databases picked up by a retry",
+    ];
+    for what in endings.chain(drivers).chain(forms).chain(commands).chain(others.map(String::from))
+    {
         assert!(campaign.tally.get(&what) >= Some(&20), "too few of {what}: {:?}", campaign.tally);
     }
 }
@@ -36,5 +50,18 @@ fn a_seed_always_gives_the_same_history_with_or_without_its_timeline() {
         let (first, second) = (History::run(seed, true), History::run(seed, true));
         assert_eq!(first.timeline, second.timeline);
         assert_eq!(first.tally, History::run(seed, false).tally);
+    }
+}
+
+#[test]
+fn a_trace_is_the_same_each_time_and_holds_all_that_the_outside_sees() {
+    let digests = History::digests(0..200);
+    assert_eq!(digests, History::digests(0..200));
+    assert!(digests.values().collect::<BTreeSet<_>>().len() > 190);
+
+    let lines: Vec<_> = (0..200).flat_map(History::trace).collect();
+    let kinds: BTreeSet<_> = lines.iter().filter_map(|line| line.split(' ').nth(1)).collect();
+    for kind in ["put", "call", "end", "callback", "event", "alarm", "metric", "command", "reply"] {
+        assert!(kinds.contains(kind), "no {kind}");
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
 use longhaul_core::handler::{MachineRun, Refusal, Reply};
-use longhaul_core::time::seconds;
+use longhaul_core::time::{minutes, seconds};
 use longhaul_core::{Secret, Time};
 use longhaul_engine::ports::{self, Fault};
 use serde_json::{Value, json};
@@ -17,6 +17,7 @@ use super::platform::Invocation;
 use crate::cloud::Cloud;
 use crate::executor::{Latch, unless};
 use crate::faults::{Effect, Mishap};
+use crate::service::MACHINE;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Outcome {
@@ -60,6 +61,20 @@ impl Call {
 
     pub fn logical_id(&self) -> &str {
         self.event["LogicalResourceId"].as_str().unwrap_or_default()
+    }
+
+    /// Whether it ran for longer than the 14 minutes that the backend waits for a function.
+    pub(crate) fn overran(&self) -> bool {
+        let latency = seconds(4);
+        self.function != MACHINE
+            && self.ended_at.is_some_and(|end| end.since(self.sent_at) + latency > minutes(14))
+    }
+
+    /// Whether its caller surely had its reply before `time`.
+    pub(crate) fn was_heard_by(&self, time: Time) -> bool {
+        !self.caller_disturbed.get()
+            && !self.overran()
+            && self.ended_at.is_some_and(|end| end < time)
     }
 
     pub fn operation_id(&self) -> &str {
@@ -138,6 +153,8 @@ pub(crate) struct Handlers {
     /// By execution ARN.
     pub machine_runs: BTreeMap<String, Run>,
     pub in_background: usize,
+    /// When each PUT to a callback URL was answered, with its status and its body.
+    pub callbacks: Vec<(Time, u16, String)>,
 }
 
 pub(crate) struct Run {
@@ -156,6 +173,7 @@ impl Cloud {
                 Err(_) => 502,
             };
         self.note("callback", format_args!("{status} for {body:.200}"));
+        self.handlers.borrow_mut().callbacks.push((self.now(), status, body.to_owned()));
         status
     }
 

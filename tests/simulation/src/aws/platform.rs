@@ -132,19 +132,23 @@ impl Courier for Invocation {
     }
 
     async fn publish(&self, milestone: Milestone, view: &OperationView) -> Result<(), Fault> {
-        let publish =
-            |cloud: &Rc<Cloud>| cloud.published.borrow_mut().push((milestone, view.clone()));
+        let publish = |cloud: &Rc<Cloud>| {
+            cloud.published.borrow_mut().push((cloud.now(), milestone, view.clone()))
+        };
         self.request(Effect::Publish, publish).await
     }
 
     fn measure(&self, metric: Metric, value: u64) {
-        self.cloud.usage.borrow_mut().metrics.push((metric, value));
+        self.cloud.usage.borrow_mut().metrics.push((self.cloud.now(), metric, value));
     }
 
     fn report_left_behind(&self, _: &ResourceKey, id: &PhysicalId, original: Option<&PhysicalId>) {
         self.cloud.note("alarm", format_args!("{id} may be left behind"));
-        let alarm =
-            Alarm { at: self.cloud.now(), id: id.to_string(), is_suspect: original.is_some() };
+        let alarm = Alarm {
+            at: self.cloud.now(),
+            id: id.to_string(),
+            original: original.map(PhysicalId::to_string),
+        };
         self.cloud.left_behind.borrow_mut().push(alarm);
     }
 }

@@ -26,11 +26,25 @@ struct Arguments {
     /// Print this seed's timeline
     #[arg(long, value_name = "SEED", conflicts_with_all = ["seeds", "from", "max_failures", "only"])]
     replay: Option<u64>,
+    /// Print a digest for each seed of all that is seen from outside the backend; with --replay,
+    /// print what the digest is of
+    #[arg(long, conflicts_with_all = ["max_failures", "only"])]
+    trace: bool,
 }
 
 fn main() -> ExitCode {
-    let Arguments { seeds, from, max_failures, only, replay } = Arguments::parse();
+    let Arguments { seeds, from, max_failures, only, replay, trace } = Arguments::parse();
+    let seeds = from..from.saturating_add(seeds);
     let has_passed = match replay {
+        Some(seed) if trace => {
+            History::trace(seed).iter().for_each(|line| println!("{line}"));
+            true
+        }
+        None if trace => {
+            let digests = History::digests(seeds);
+            digests.iter().for_each(|(seed, digest)| println!("{seed} {digest:016x}"));
+            true
+        }
         Some(seed) => {
             let history = History::run(seed, true);
             print!("{}", history.timeline);
@@ -39,7 +53,7 @@ fn main() -> ExitCode {
         }
         None => {
             let began = Instant::now();
-            let campaign = Campaign::run(from..from.saturating_add(seeds), max_failures, only);
+            let campaign = Campaign::run(seeds, max_failures, only);
             campaign.tally.iter().for_each(|(what, count)| println!("{count:>12}  {what}"));
             print!("{}", campaign.describe_failures());
             let (histories, failed) = (campaign.histories, campaign.failures.len());

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use longhaul_core::Time;
 use longhaul_core::time::minutes;
+use longhaul_core::{Kind, Time};
 
 use super::{Check, Evidence, Findings, job_label};
 use crate::aws::{Call, Outcome};
@@ -14,7 +14,8 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
     let mut by_thing = BTreeMap::<usize, Vec<(Time, Time, usize)>>::new();
     for (index, job) in evidence.ledger.jobs.iter().enumerate() {
         let mut spans: Vec<_> = spans(evidence, job).map(|(from, to)| (from, to, index)).collect();
-        if let Some(made) = job.made.filter(|_| job.target.is_some()) {
+        if let Some(made) = job.made.filter(|made| job.target.is_some_and(|target| target != *made))
+        {
             by_thing.entry(made).or_default().extend(&spans);
         }
         if let Some(thing) = job.target.or(job.made) {
@@ -28,6 +29,15 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
         for pair in spans.windows(2) {
             let ((_, ends, earlier), (begins, _, later)) = (pair[0], pair[1]);
             let fault = match () {
+                () if may_run_side_by_side(
+                    evidence,
+                    thing,
+                    earlier.min(later),
+                    earlier.max(later),
+                ) =>
+                {
+                    continue;
+                }
                 () if begins < ends => "overlaps a call of",
                 () if later < earlier => "follows a call of the newer",
                 () => continue,
@@ -40,13 +50,34 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
     }
 }
 
-/// When a job's handlers ran. An outstanding callback counts, until its deadline.
+/// Whether a Delete and an older job are for two different resources, as CloudFormation sees them.
+fn may_run_side_by_side(evidence: &Evidence, thing: usize, older: usize, newer: usize) -> bool {
+    let (jobs, id) = (&evidence.ledger.jobs, "PhysicalResourceId");
+    let is_the_promised_replacement = |origin: usize| {
+        let request = &evidence.journal.requests[origin];
+        jobs[older].made.is_some_and(|made| made != thing)
+            && evidence.heeded_answer(request).is_some_and(|answer| {
+                answer.body["Status"] == "SUCCESS" && answer.body[id] != request.event[id]
+            })
+    };
+    // Nobody but the handler knows that a retry's database is the one that a failed job made.
+    let has_two_ids = !evidence.ledger.things[thing].earlier_makers.is_empty()
+        && jobs[older].kind == Kind::Delete
+        && jobs[older].event[id] != jobs[newer].event[id];
+    jobs[newer].kind == Kind::Delete
+        && (has_two_ids || evidence.origins[older].is_some_and(is_the_promised_replacement))
+}
+
+/// When a job's handlers ran. An outstanding callback counts, until its deadline or until the
+/// operator ends the wait.
 fn spans(evidence: &Evidence, job: &Job) -> impl Iterator<Item = (Time, Time)> {
     let calls = job.first_calls.iter().chain(&job.polls).map(|call| &evidence.calls[*call]);
     let last_first_call = job.first_calls.last().map(|call| evidence.calls[*call].at);
+    let by_hand = evidence.ended_by_hand(job).map(|order| order.sent_at);
+    let awaited_until = by_hand.map_or(job.deadline(), |at| at.min(job.deadline()));
     calls.map(move |call| {
         let is_awaited = job.plan.fate != Fate::Crashes && Some(call.at) == last_first_call;
-        let report = job.reported_at.filter(|_| is_awaited).map(|at| at.min(job.deadline()));
+        let report = job.reported_at.filter(|_| is_awaited).map(|at| at.min(awaited_until));
         (call.at, call.ended_at.unwrap_or(evidence.cloud.now()).max(report.unwrap_or_default()))
     })
 }
@@ -69,13 +100,12 @@ fn started_once(evidence: &Evidence, index: usize, job: &Job, findings: &mut Fin
         return;
     };
     let first_request = &evidence.journal.requests[*first];
-    let is_retry = first_request.kind == request.kind
-        && ["PhysicalResourceId", "ResourceProperties", "OldResourceProperties"]
-            .iter()
-            .all(|key| first_request.event[*key] == request.event[*key]);
+    let is_retry = request.repeats(first_request);
     let reason = evidence.heeded_answer(first_request).and_then(|put| put.body["Reason"].as_str());
     let was_running = reason.is_some_and(|reason| reason.contains("still running"))
         && earlier.plan.fate == Fate::Succeeds
+        && evidence.ended_by_hand(earlier).is_none()
+        && !evidence.gave_up_on_a_call(earlier)
         && job.began_at + minutes(1) < earlier.deadline().min(earlier.ends_at)
         && !evidence.cloud.disasters.borrow().iter().any(|at| *at <= job.began_at)
         && !evidence.journal.requests[first + 1..origin.max(first + 1)]

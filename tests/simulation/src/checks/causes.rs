@@ -4,8 +4,8 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::Duration;
 
+use longhaul_core::control::{Command, Verdict};
 use longhaul_core::time::{hours, minutes, seconds};
 use longhaul_core::{Kind, ResourceKey, Time};
 
@@ -37,6 +37,7 @@ pub(super) fn has_cause(evidence: &Evidence, index: usize, put: &Put) -> bool {
         || failure.follows_a_disaster()
         || failure.follows_repeated_faults()
         || failure.was_overtaken()
+        || failure.was_ended_by_hand()
         || failure.outlasted_service_timeout()
         || failure.timed_out_waiting()
         || failure.broke_a_promise()
@@ -60,6 +61,19 @@ impl Failure<'_> {
         self.evidence.requests_after(self.index).any(|later| later.sent_at <= self.at)
     }
 
+    fn was_ended_by_hand(&self) -> bool {
+        self.evidence.orders.iter().any(|order| {
+            let words = match &order.command {
+                Command::Signal { verdict: Verdict::Failed { reason }, .. } => reason,
+                _ => "longhaul cancel",
+            };
+            let is_its = |id| self.own_job.is_none_or(|job| job.operation_id == id);
+            order.sent_at <= self.at
+                && order.ends().is_some_and(|(id, succeeds)| !succeeds && is_its(id))
+                && self.says(words)
+        })
+    }
+
     fn outlasted_service_timeout(&self) -> bool {
         let held = self.at.since(self.request.sent_at);
         self.says("still running")
@@ -69,11 +83,19 @@ impl Failure<'_> {
     /// A relay or a retry waits on the clock of the request that it follows.
     fn timed_out_waiting(&self) -> bool {
         let is_overdue = |first: &Request| {
-            let deadline = first.sent_at + timeout(first);
+            // With no call to go by, an Update may be a rollback, or a Create that is retried.
+            let own = first.timeout(first.kind);
+            let (shortest, longest) = match first.kind {
+                Kind::Update => {
+                    let create = first.timeout(Kind::Create);
+                    (own.min(create), first.rollback_timeout().max(create))
+                }
+                Kind::Create | Kind::Delete => (own, own),
+            };
             self.is_about(&first.resource)
                 && first.kind == self.request.kind
-                && deadline <= self.at
-                && (self.at < deadline + hours(2) || first.kind == Kind::Delete)
+                && self.evidence.earliest_deadline(first, shortest) <= self.at
+                && (self.at < first.sent_at + longest + hours(2) || first.kind == Kind::Delete)
         };
         self.says("timed out")
             && self.own_job.is_none()
@@ -85,7 +107,7 @@ impl Failure<'_> {
     }
 
     fn changed_adopt(&self) -> bool {
-        let old = &self.request.event["OldResourceProperties"]["Longhaul"]["Adopt"];
+        let old = &self.request.old_settings()["Adopt"];
         let new = &self.request.settings()["Adopt"];
         self.says("Adopt") && self.request.kind == Kind::Update && !new.is_null() && old != new
     }
@@ -105,7 +127,10 @@ impl Failure<'_> {
                 }
             }
         }
-        last_for_each.into_values().chain(self.nearest_job())
+        // A retry that comes over ten minutes after a failure runs the handler again. A hung function
+        // may put that failure off by a quarter of an hour.
+        let is_recent = |job: &&Job| self.request.sent_at <= job.deadline() + minutes(30);
+        last_for_each.into_values().chain(self.nearest_job()).filter(is_recent)
     }
 
     /// The time in which a fault may have led to it.
@@ -136,11 +161,6 @@ impl Failure<'_> {
     }
 }
 
-fn timeout(request: &Request) -> Duration {
-    let stated = request.settings()["Timeouts"][request.kind.to_string()].as_str();
-    stated.and_then(|text| longhaul_core::duration::parse(text).ok()).unwrap_or(minutes(20))
-}
-
 fn went_wrong(evidence: &Evidence, job: &Job, now: Time) -> bool {
     let last_call = job.polls.last().or(job.first_calls.last()).map(|call| &evidence.calls[*call]);
     let last_raised =
@@ -159,4 +179,5 @@ fn went_wrong(evidence: &Evidence, job: &Job, now: Time) -> bool {
     job.plan.fate != Fate::Succeeds
         || (now >= deadline && (job.ends_at + seconds(1) > deadline || was_hindered))
         || (last_raised && job.polls.is_empty())
+        || evidence.gave_up_on_a_call(job)
 }

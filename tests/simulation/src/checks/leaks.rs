@@ -2,13 +2,15 @@
 
 use std::time::Duration;
 
-use longhaul_core::Kind;
+use longhaul_core::time::minutes;
+use longhaul_core::{Kind, Time};
 use serde_json::Value;
 
 use super::Evidence;
 use super::resources::PUT_IN_FLIGHT;
 use crate::aws::Put;
-use crate::cloudformation::Request;
+use crate::cloudformation::{Phase, Request};
+use crate::operator::Order;
 use crate::service::{Fate, Job, Thing};
 
 /// How long a fault may hold up an answer, until the sweep sends it.
@@ -16,18 +18,43 @@ const PUT_HELD_UP: Duration = Duration::from_secs(5 * 60);
 
 pub(super) fn may_be_left(evidence: &Evidence, thing: &Thing) -> bool {
     let Some(maker) = thing.maker else { return true };
-    was_refused_deletion(evidence, thing)
+    let origin = evidence.origins[maker];
+    let is_to_be_reported = || {
+        was_refused_deletion(evidence, thing)
+            || may_be_the_failed_create(evidence, maker)
+            || origin.is_some_and(|index| {
+                crossed_the_cancel(evidence, index)
+                    || was_deleted_long_after_its_cancel(evidence, index)
+            })
+    };
+    (evidence.alarms_about(thing).next().is_some() && is_to_be_reported())
         || (evidence.was_replaced_unnamed(maker)
             && evidence.was_reported(&evidence.ledger.jobs[maker]))
-        || was_given_up_in_cleanup(evidence, thing)
-        || evidence.origins[maker].is_some_and(|index| {
-            crossed_the_cancel(evidence, index)
+        || origin.is_some_and(|index| {
+            (crossed_the_cancel(evidence, index) && !has_moved_on(evidence, index))
+                || was_given_up_in_cleanup(evidence, index, thing)
                 || was_named_too_late(evidence, index, thing)
                 || was_never_looked_for(evidence, index, maker)
         })
 }
 
-/// Whether CloudFormation's last word on deleting it was FAILED. A retry is then up to the user.
+/// Whether an Update made it in place of an unnamed Create's, and did not succeed.
+fn may_be_the_failed_create(evidence: &Evidence, maker: usize) -> bool {
+    let jobs = &evidence.ledger.jobs;
+    !evidence.was_told_as_a_success(maker)
+        && jobs.iter().any(|create| is_retried_by(create, &jobs[maker]))
+}
+
+/// Whether an Update came with a failed Create's default ID, and has a database of its own.
+fn is_retried_by(create: &Job, next: &Job) -> bool {
+    (create.kind, next.kind) == (Kind::Create, Kind::Update)
+        && next.made.is_some()
+        && next.event["PhysicalResourceId"] == create.event["RequestId"]
+        && next.was_told_of(create)
+}
+
+/// Whether CloudFormation's last word on deleting it was FAILED, or it left the Delete to a relay
+/// that it never came to. A retry is then up to the user.
 fn was_refused_deletion(evidence: &Evidence, thing: &Thing) -> bool {
     let requests = &evidence.journal.requests;
     let is_namesake = |request: &Request| {
@@ -44,30 +71,62 @@ fn was_refused_deletion(evidence: &Evidence, thing: &Thing) -> bool {
     });
     let has_failed =
         |request| evidence.heeded_answer(request).is_some_and(|put| put.body["Status"] == "FAILED");
-    requests[last].kind == Kind::Delete && relays.chain([&requests[last]]).any(has_failed)
+    let delete = &requests[last];
+    let was_left_to_a_relay = relays.clone().next().is_none()
+        && evidence.heeded_answer(delete).is_some_and(|put| delete.was_held_to_the_end(put));
+    delete.kind == Kind::Delete && (was_left_to_a_relay || relays.chain([delete]).any(has_failed))
 }
 
-/// Whether Longhaul's own Delete of it was stopped or timed out, and said that it still exists.
-fn was_given_up_in_cleanup(evidence: &Evidence, thing: &Thing) -> bool {
-    let says_so = |reason: &str| {
-        (reason.contains("was stopped") || reason.contains("timed out"))
-            && reason.ends_with(&format!(" {} still exists.", thing.id))
-    };
-    let published = evidence.cloud.published.borrow();
-    published
-        .iter()
-        .any(|(_, view)| view.in_background && view.reason.as_deref().is_some_and(says_so))
-}
-
-/// Whether the answer that named it came between a cancel and the rollback.
-fn crossed_the_cancel(evidence: &Evidence, index: usize) -> bool {
+/// Whether it is a cancelled replacement, and Longhaul's own Delete of it can have been stopped or
+/// timed out by the time that the alarm named it.
+fn was_given_up_in_cleanup(evidence: &Evidence, index: usize, thing: &Thing) -> bool {
     let request = &evidence.journal.requests[index];
-    let (Some(answer), Some(rollback)) =
+    let Some(next) = evidence.requests_after(index).next() else { return false };
+    let was_heard_of = evidence
+        .heeded_answer(request)
+        .is_some_and(|put| put.body["PhysicalResourceId"] != request.event["PhysicalResourceId"]);
+    let can_have_failed_by = |time: Time| {
+        let during = request.sent_at..=time;
+        let is_a_stop = |order: &Order| order.ends().is_some() && during.contains(&order.sent_at);
+        next.sent_at + request.timeout(Kind::Delete) <= time
+            || evidence.cloud.disasters.borrow().iter().any(|at| during.contains(at))
+            || evidence.orders.iter().any(is_a_stop)
+    };
+    request.kind == Kind::Update
+        && !was_heard_of
+        && evidence.alarms_about(thing).any(can_have_failed_by)
+}
+
+/// Whether a cancelled Create with no handle ended over two minutes before its Delete was sent.
+fn was_deleted_long_after_its_cancel(evidence: &Evidence, index: usize) -> bool {
+    let request = &evidence.journal.requests[index];
+    let (Some(answer), Some(delete)) =
         (evidence.buckets.puts(request.url()).first(), evidence.requests_after(index).next())
     else {
         return false;
     };
-    let by = rollback.sent_at + PUT_IN_FLIGHT;
+    (request.kind, delete.kind) == (Kind::Create, Kind::Delete)
+        && request.abandoned_at.is_some()
+        && request.fresh_handle().is_none()
+        && answer.at + minutes(2) < delete.sent_at + PUT_IN_FLIGHT
+}
+
+/// Whether this request's rollback has come, and then an Update or a Delete. With no rollback, the
+/// original's Delete looks like the cleanup after a replacement that went well.
+fn has_moved_on(evidence: &Evidence, index: usize) -> bool {
+    let mut later = evidence.requests_after(index);
+    later.next().is_some_and(|next| next.phase == Phase::Rollback)
+        && later.any(|next| next.phase != Phase::Rollback && next.kind != Kind::Create)
+}
+
+/// Whether the answer that named it came after a cancel, and before any other request.
+fn crossed_the_cancel(evidence: &Evidence, index: usize) -> bool {
+    let request = &evidence.journal.requests[index];
+    let Some(answer) = evidence.buckets.puts(request.url()).first() else { return false };
+    let by = evidence
+        .requests_after(index)
+        .next()
+        .map_or(answer.at, |next| next.sent_at + PUT_IN_FLIGHT);
     request.kind == Kind::Update
         && request.abandoned_at.is_some()
         && answer.body["PhysicalResourceId"] != request.event["PhysicalResourceId"]
@@ -89,7 +148,7 @@ fn was_never_looked_for(evidence: &Evidence, index: usize, maker: usize) -> bool
     let job = &evidence.ledger.jobs[maker];
     let mut later_jobs = evidence.ledger.jobs[maker + 1..].iter();
     job.kind == Kind::Update
-        && job.made.is_some_and(|made| !evidence.was_named(made, evidence.cloud.now()))
+        && !evidence.has_named(maker, evidence.cloud.now())
         && !later_jobs.any(|next| {
             next.resource == job.resource
                 && next.kind != Kind::Create
@@ -117,6 +176,16 @@ fn is_owed(evidence: &Evidence, index: usize) -> bool {
 }
 
 impl Evidence<'_> {
+    /// When an alarm gave an ID that a person can find it by.
+    fn alarms_about(&self, thing: &Thing) -> impl Iterator<Item = Time> + use<> {
+        let names_it = |id: &str| {
+            thing.id == id || thing.makers().any(|maker| self.ledger.jobs[maker].goes_by(id))
+        };
+        let alarms = self.cloud.left_behind.borrow();
+        let times = alarms.iter().filter(|alarm| names_it(&alarm.id)).map(|alarm| alarm.at);
+        times.collect::<Vec<_>>().into_iter()
+    }
+
     fn was_reported(&self, job: &Job) -> bool {
         self.cloud.left_behind.borrow().iter().any(|alarm| alarm.id == job.stand_in())
     }
@@ -125,24 +194,15 @@ impl Evidence<'_> {
     pub(super) fn was_replaced_unnamed(&self, job: usize) -> bool {
         let create = &self.ledger.jobs[job];
         create.kind == Kind::Create
-            && (self.was_replaced_by_an_update(create) || self.was_created_again(job))
-    }
-
-    fn was_replaced_by_an_update(&self, create: &Job) -> bool {
-        let replaced_it = |next: &Job| {
-            next.kind == Kind::Update
-                && next.made.is_some()
-                && next.event["PhysicalResourceId"] == create.event["RequestId"]
-                && next.was_told_of(create)
-        };
-        self.ledger.jobs.iter().any(replaced_it)
+            && (self.ledger.jobs.iter().any(|next| is_retried_by(create, next))
+                || self.was_created_again(job))
     }
 
     /// Whether it never named a database, and a second Create was sent before its Delete.
     fn was_created_again(&self, job: usize) -> bool {
         let next = self.origins[job].and_then(|origin| self.requests_after(origin).next());
         self.cloud.options.open_points.retry_deletes_last
-            && self.ledger.jobs[job].made.is_none_or(|made| !self.was_named(made, self.cloud.now()))
+            && !self.has_named(job, self.cloud.now())
             && next.is_some_and(|next| next.kind == Kind::Create)
     }
 

@@ -1,10 +1,12 @@
 //! What must hold after any history. The checks compare what CloudFormation was told with what the
-//! handlers did, and read none of the backend's records.
+//! handlers did, the operator asked for and the alarms said. None takes the backend's word for it.
 
 mod alarms;
 mod answers;
 mod calls;
 mod causes;
+mod commands;
+mod deadlines;
 mod leaks;
 mod leftovers;
 mod resources;
@@ -14,13 +16,14 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::ops::Range;
 
-use longhaul_core::Time;
-use longhaul_core::view::Milestone;
+use longhaul_core::{Kind, Time};
 
+use self::resources::PUT_IN_FLIGHT;
 use crate::aws::{Buckets, Call, Put};
 use crate::cloud::{Clock, Cloud};
 use crate::cloudformation::{Journal, Request};
-use crate::service::{Job, Ledger, Thing};
+use crate::operator::Order;
+use crate::service::{Job, Ledger};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, clap::ValueEnum)]
 #[value(rename_all = "PascalCase")]
@@ -34,9 +37,12 @@ pub enum Check {
     NothingLeaked,
     NothingDestroyed,
     NoFalseAlarm,
+    NoSilentFailure,
     RealIds,
     OneCallAtATime,
     StartedOnce,
+    GivenItsTime,
+    Obeyed,
     NothingLeftOver,
 }
 
@@ -58,6 +64,7 @@ struct Evidence<'a> {
     ledger: &'a Ledger,
     buckets: &'a Buckets,
     calls: &'a [Call],
+    orders: &'a [Order],
     /// For each job, the request that it was begun for. One that Longhaul began itself has none.
     origins: Vec<Option<usize>>,
 }
@@ -74,8 +81,8 @@ impl Findings {
 pub(crate) fn all(cloud: &Cloud) -> Vec<Violation> {
     let (journal, ledger) = (&*cloud.journal.borrow(), &*cloud.ledger.borrow());
     let (buckets, calls) = (&*cloud.buckets.borrow(), &cloud.handlers.borrow().calls);
-    let evidence =
-        Evidence { cloud, journal, ledger, buckets, calls, origins: origins(journal, ledger) };
+    let (orders, origins) = (&*cloud.orders.borrow(), origins(journal, ledger));
+    let evidence = Evidence { cloud, journal, ledger, buckets, calls, orders, origins };
     let mut findings = Findings::default();
     cloud.breaches.borrow().iter().for_each(|text| findings.add(Check::Protocol, text.clone()));
     for check in [
@@ -84,6 +91,8 @@ pub(crate) fn all(cloud: &Cloud) -> Vec<Violation> {
         resources::check,
         alarms::check,
         calls::check,
+        deadlines::check,
+        commands::check,
         leftovers::check,
     ] {
         check(&evidence, &mut findings);
@@ -141,27 +150,69 @@ impl Evidence<'_> {
         self.cloud.mishaps.borrow().iter().filter(|at| during.contains(at)).count()
     }
 
-    /// Whether the backend surely heard the thing's ID before `time`.
-    fn was_named(&self, thing: usize, time: Time) -> bool {
-        let Thing { maker, named_in, .. } = &self.ledger.things[thing];
-        let maker = maker.filter(|_| !named_in.is_empty()).map(|maker| &self.ledger.jobs[maker]);
-        maker.is_some_and(|job| self.has_succeeded(job)) || self.was_named_in_a_reply(thing, time)
+    /// Whether the backend surely heard from the job's handler, before `time`, what it had made.
+    fn has_named(&self, index: usize, time: Time) -> bool {
+        let job = &self.ledger.jobs[index];
+        let was_passed_on =
+            || self.was_told_as_a_success(index) && self.ended_by_hand(job).is_none();
+        (self.namings(job).next().is_some() && was_passed_on())
+            || self.has_named_in_a_reply(job, time)
     }
 
-    fn has_succeeded(&self, job: &Job) -> bool {
-        self.cloud.published.borrow().iter().any(|(milestone, view)| {
-            *milestone == Milestone::Succeeded && view.operation_id.as_str() == job.operation_id
-        })
+    /// Whether CloudFormation was sent the job's success, through its request or a retry of that.
+    fn was_told_as_a_success(&self, job: usize) -> bool {
+        let Some(origin) = self.origins[job] else { return false };
+        let first = &self.journal.requests[origin];
+        let is_success = |put: &Put| put.body["Status"] == "SUCCESS";
+        if first.fresh_handle().is_some() {
+            return self.signals(first).first().is_some_and(is_success);
+        }
+        let own = self.requests().skip(origin).filter(|(_, next)| next.resource == first.resource);
+        let tries = own.take_while(|(index, next)| {
+            *index == origin || (next.repeats(first) && self.job_of(*index).is_none())
+        });
+        let mut answers =
+            tries.filter_map(|(_, next)| Some((next, self.buckets.puts(next.url()).first()?)));
+        answers.find(|(_, answer)| !says(answer, "still running")).is_some_and(
+            |(request, answer)| {
+                let may_go_on =
+                    request.kind == Kind::Delete || request.asks_for_background_rollback();
+                is_success(answer) && !(may_go_on && request.was_held_to_the_end(answer))
+            },
+        )
     }
 
-    fn was_named_in_a_reply(&self, thing: usize, time: Time) -> bool {
-        let thing = &self.ledger.things[thing];
+    fn has_named_in_a_reply(&self, job: &Job, time: Time) -> bool {
         let was_heard = |call: &Call| {
             let is_direct = ["on-event", "is-complete", "all-at-once"].contains(&&*call.function);
-            is_direct && !call.caller_disturbed.get() && call.ended_at.is_some_and(|end| end < time)
+            // The operator's word of success is final, whatever the handler returns after it.
+            let is_too_late = |order: &Order| {
+                order.ends() == Some((call.operation_id(), true))
+                    && !call.was_heard_by(order.sent_at - PUT_IN_FLIGHT)
+            };
+            is_direct && call.was_heard_by(time) && !self.orders.iter().any(is_too_late)
         };
-        thing.named_in.iter().any(|call| was_heard(&self.calls[*call]))
+        self.namings(job).any(was_heard)
     }
+
+    fn namings(&self, job: &Job) -> impl Iterator<Item = &Call> {
+        job.named_in.iter().map(|call| &self.calls[*call])
+    }
+
+    /// Whether its last call outlasted the backend's wait. A classic function's report still counts.
+    fn gave_up_on_a_call(&self, job: &Job) -> bool {
+        let last = job.polls.last().or(job.first_calls.last()).map(|call| &self.calls[*call]);
+        last.is_some_and(|call| call.overran() && call.function != "classic")
+    }
+
+    /// The first command that may have ended the job's operation.
+    fn ended_by_hand(&self, job: &Job) -> Option<&Order> {
+        self.orders.iter().find(|order| order.ends().is_some_and(|(id, _)| id == job.operation_id))
+    }
+}
+
+fn says(put: &Put, words: &str) -> bool {
+    put.body["Reason"].as_str().is_some_and(|reason| reason.contains(words))
 }
 
 fn label(index: usize, request: &Request) -> String {

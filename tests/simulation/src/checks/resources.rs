@@ -56,8 +56,20 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
         };
         let thing = &ledger.things[index];
         let private = &job.event["Longhaul"]["Private"]["Of"];
-        let was_named = evidence.was_named(index, job.began_at);
-        if was_named && (*id != job.target_id || *private != job.target_id) {
+        // One that a retry picked up in place goes by its old ID, too, until that retry succeeds.
+        let makers = || thing.makers().filter(|maker| ledger.jobs[*maker].began_at < job.began_at);
+        let maker =
+            makers().rfind(|maker| ledger.jobs[*maker].goes_by(id.as_str().unwrap_or_default()));
+        let maker = maker.or_else(|| makers().next_back());
+        let maker = maker.filter(|maker| {
+            ledger.jobs[*maker].target != Some(index) || evidence.was_told_as_a_success(*maker)
+        });
+        let was_named = maker.is_some_and(|maker| evidence.has_named(maker, job.began_at));
+        // The operator can give an ID, but no `Private`.
+        let was_named_by_hand = maker.is_some_and(|maker| evidence.was_told_as_a_success(maker));
+        if ((was_named || was_named_by_hand) && *id != job.target_id)
+            || (was_named && *private != job.target_id)
+        {
             let text =
                 format!("{label} of {} had the ID {id} and {private}'s Private", job.target_id);
             findings.add(Check::RealIds, text);
@@ -106,9 +118,8 @@ impl Evidence<'_> {
             && (request.settings()["ReplaceOn"].is_null()
                 || request.event["OldResourceProperties"]["Name"] == request.properties()["Name"])
             && answer.body["PhysicalResourceId"] == request.event["PhysicalResourceId"]
-            && job
-                .made
-                .is_some_and(|thing| !self.was_named_in_a_reply(thing, answer.at - PUT_IN_FLIGHT))
+            && job.made.is_some()
+            && !self.has_named_in_a_reply(job, answer.at - PUT_IN_FLIGHT)
     }
 
     /// An early SUCCESS may stand for nothing, with only an earlier namesake ever made and deleted.

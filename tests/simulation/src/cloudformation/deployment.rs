@@ -78,7 +78,9 @@ impl Deployer {
         let wanted: Vec<&Deployed> = stable.values().collect();
         let follows =
             |a: &&Deployed, b: &&Deployed| a.declared.needs.contains(&b.declared.logical_id);
-        if let Err(reason) = walk(&wanted, follows, None, |one| self.restore(one)).await {
+        let cancel = Latch::new();
+        let halt = self.cloud.options.open_points.cancels_rollbacks.then_some(&cancel);
+        if let Err(reason) = walk(&wanted, follows, halt, |one| self.restore(one, &cancel)).await {
             return (Status::UpdateRollbackFailed, Some(reason));
         }
         self.clean_up(|name| stable.contains_key(name)).await;
@@ -185,9 +187,12 @@ impl Deployer {
         updated.outcome.map(drop)
     }
 
-    async fn restore(&self, stable: &Deployed) -> Result<(), String> {
+    async fn restore(&self, stable: &Deployed, cancel: &Latch<String>) -> Result<(), String> {
         let open_points = self.cloud.options.open_points;
         self.cloud.lag(1000).await;
+        if let Some(reason) = cancel.get() {
+            return Err(reason);
+        }
         let mut current = self.state.borrow().resources[&stable.declared.logical_id].clone();
         let mut old = current.attempted.clone().unwrap_or_else(|| current.properties.clone());
         // The rollback's own Update may have replaced it too, and is not undone.
@@ -203,7 +208,7 @@ impl Deployer {
             false => stable.properties.clone(),
         };
         current.declared = stable.declared.clone();
-        self.update(current, old, properties, Phase::Rollback, &Latch::new()).await
+        self.update(current, old, properties, Phase::Rollback, cancel).await
     }
 
     fn install(&self, resource: Deployed) {

@@ -3,11 +3,11 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use longhaul_core::time::seconds;
+use longhaul_core::time::{minutes, seconds};
 use longhaul_core::{Kind, ResourceKey, Time};
 use serde_json::Value;
 
-use crate::aws::{Bucket, Function};
+use crate::aws::{Bucket, Function, Put};
 use crate::cloud::Cloud;
 use crate::faults::Effect;
 
@@ -66,13 +66,36 @@ impl Request {
         &self.event["OldResourceProperties"]["Longhaul"]
     }
 
+    /// Whether the answer came so late that the work may have been going on still (rule 3).
+    pub(crate) fn was_held_to_the_end(&self, answer: &Put) -> bool {
+        // The backend counts from the URL's signature, which has whole seconds.
+        answer.at + seconds(1) >= self.sent_at + hold(self.service_timeout())
+    }
+
+    pub(crate) fn timeout(&self, kind: Kind) -> Duration {
+        timeout(self.settings(), kind)
+    }
+
+    /// The longer of the old and the new `Timeouts.Update`.
+    pub(crate) fn rollback_timeout(&self) -> Duration {
+        self.timeout(Kind::Update).max(timeout(self.old_settings(), Kind::Update))
+    }
+
     pub(crate) fn asks_for_background_rollback(&self) -> bool {
         [self.settings(), self.old_settings()].iter().any(|side| side["Rollback"] == "background")
     }
 
+    /// Whether it asks for the same as `earlier` did.
+    pub(crate) fn repeats(&self, earlier: &Self) -> bool {
+        self.kind == earlier.kind
+            && ["PhysicalResourceId", "ResourceProperties", "OldResourceProperties"]
+                .iter()
+                .all(|key| self.event[*key] == earlier.event[*key])
+    }
+
     /// The handle that a new wait condition is about to wait on, if there is one.
     pub(crate) fn fresh_handle(&self) -> Option<&str> {
-        let old = &self.event["OldResourceProperties"]["Longhaul"]["WaitHandle"];
+        let old = &self.old_settings()["WaitHandle"];
         let is_waited_for = self.phase == Phase::Forward && self.kind != Kind::Delete;
         self.settings()["WaitHandle"].as_str().filter(|handle| is_waited_for && old != handle)
     }
@@ -85,6 +108,16 @@ pub struct StackEvent {
     pub kind: Kind,
     /// `None` as it begins, and then its success or its reason.
     pub outcome: Option<Result<(), String>>,
+}
+
+/// `ServiceTimeout`, less the margin of rule 3.
+pub(crate) fn hold(service_timeout: Duration) -> Duration {
+    service_timeout.saturating_sub((service_timeout / 12).clamp(seconds(2), minutes(5)))
+}
+
+fn timeout(settings: &Value, kind: Kind) -> Duration {
+    let stated = settings["Timeouts"][kind.to_string()].as_str();
+    stated.and_then(|text| longhaul_core::duration::parse(text).ok()).unwrap_or(minutes(20))
 }
 
 pub(crate) fn number(value: &Value) -> Option<u64> {

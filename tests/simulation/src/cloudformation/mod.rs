@@ -9,20 +9,22 @@ mod walk;
 
 use fastrand::Rng;
 
-pub(crate) use self::journal::Journal;
+pub(crate) use self::journal::{Journal, hold};
 pub use self::journal::{Phase, Request, StackEvent};
 pub use self::stack::{Ending, Stack, Status};
 
 /// What AWS leaves unsaid. Longhaul must be right whichever way each one goes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct OpenPoints {
-    /// A cancelled Update is waited for. Otherwise its rollback follows at once.
+    /// A cancelled forward Update is waited for. Otherwise its rollback follows at once.
     pub awaits_cancelled_update: bool,
     /// Rolling back a replacement sends the old ID an Update, besides deleting the new one.
     pub reverses_replacement: bool,
     /// A rollback reads attributes afresh, and updates what reads a changed one. Otherwise it only
     /// swaps the property maps.
     pub rollback_reads_attributes: bool,
+    /// A resource's failed rollback cancels the others. Otherwise those that can go on do.
+    pub cancels_rollbacks: bool,
     /// A retry after `--disable-rollback` deletes a failed Create in cleanup, not first.
     pub retry_deletes_last: bool,
     /// Such a retry gives a failed Update's properties as the old ones, not the last good ones.
@@ -43,12 +45,13 @@ impl OpenPoints {
             awaits_cancelled_update: rng.bool(),
             reverses_replacement: rng.bool(),
             rollback_reads_attributes: rng.bool(),
+            cancels_rollbacks: rng.bool(),
             retry_deletes_last: rng.bool(),
             retry_starts_from_failure: rng.bool(),
             retry_reuses_request_id: rng.bool(),
             old_signatures: rng.bool(),
             drops_early_signals: rng.bool(),
-            day_long_handles: true,
+            day_long_handles: rng.bool(),
         }
     }
 }

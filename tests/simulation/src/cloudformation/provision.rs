@@ -1,7 +1,8 @@
 //! One Create, Update or Delete of one resource.
 //!
 //! Besides custom resources, handles and wait conditions, any other type is a native resource that
-//! takes its `Seconds` property to create or update, and then fails if it has `Fails`.
+//! takes its `Seconds` property to create or update, and then fails if it has `Fails`. The first
+//! rollback of an Update that gave it `RollbackFailsAfter` fails after that many seconds.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -110,6 +111,10 @@ impl Deployer {
             (WAIT_CONDITION, Kind::Create) => return self.wait_for_signal(change.properties).await,
             (WAIT_CONDITION | HANDLE, _) => return Err("This type cannot be updated".to_owned()),
             _ => {
+                if let Some(delay) = self.rollback_fails_after(change) {
+                    self.cloud.executor.sleep(seconds(delay)).await;
+                    return Err("Its rollback was told to fail".to_owned());
+                }
                 let takes = number(&change.properties["Seconds"]).unwrap_or(1);
                 self.cloud.executor.sleep(seconds(takes)).await;
                 if change.properties.get("Fails").is_some() && change.phase == Phase::Forward {
@@ -118,6 +123,17 @@ impl Deployer {
             }
         }
         Ok(Map::new())
+    }
+
+    fn rollback_fails_after(&self, change: &Change<'_>) -> Option<u64> {
+        let undone = change.old_properties.filter(|_| change.phase == Phase::Rollback)?;
+        let delay = number(&undone["RollbackFailsAfter"])?;
+        let attempt = (change.declared.logical_id.clone(), change.kind.to_string());
+        let mut failed = self.failed_requests.borrow_mut();
+        failed.remove(&attempt).is_none().then(|| {
+            failed.insert(attempt, String::new());
+            delay
+        })
     }
 
     async fn wait_for_signal(&self, properties: &Value) -> Result<Map<String, Value>, String> {
@@ -171,7 +187,11 @@ impl Deployer {
         let put = cloud.buckets.borrow().next_put(request.url());
         let answer = cloud.executor.within(request.service_timeout(), put.wait());
         let answer = match change.kind {
-            Kind::Update if open_points.awaits_cancelled_update => Some(answer.await),
+            Kind::Update
+                if open_points.awaits_cancelled_update && change.phase == Phase::Forward =>
+            {
+                Some(answer.await)
+            }
             _ => unless(change.cancel.wait(), answer).await,
         };
         let (id, outcome) = match answer {

@@ -86,11 +86,15 @@ impl Stack {
 
     /// As with `--disable-rollback`.
     pub fn deploy_without_rollback(&self, template: impl Into<Value>) -> Ending {
+        self.begin_deploy_without_rollback(template);
+        self.wait()
+    }
+
+    pub fn begin_deploy_without_rollback(&self, template: impl Into<Value>) {
         let template = template.into();
         self.begin("deploys without rollback", async move |stack, cancel| {
             stack.deploy(&template, false, &cancel).await
         });
-        self.wait()
     }
 
     /// `cancel-update-stack`, or `delete-stack` in the middle of a create.

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use longhaul_core::time::hours;
 use serde_json::json;
 
-use super::setting::{Driver, Setting};
+use super::setting::{Driver, Setting, pick_long_timeout};
 use super::{percent, pick};
 use crate::service::Naming;
 use crate::templates::{Database, Template};
@@ -20,6 +20,12 @@ pub(super) enum Form {
     ByHand,
     Expanded,
     Optimistic,
+}
+
+/// How the stack's other resources get in a deployment's way.
+pub(super) struct Siblings {
+    pub fail_after: Option<Duration>,
+    pub fail_rollback_after: Option<Duration>,
 }
 
 /// Each number is that of the edit that last changed it.
@@ -36,6 +42,10 @@ pub(super) struct Design {
     polls_per_timeout: u32,
     no_wait: u32,
     has_short_delete: bool,
+    update_timeout: Duration,
+    replace_on: bool,
+    background_rollback: bool,
+    in_group: bool,
 }
 
 impl Design {
@@ -51,6 +61,10 @@ impl Design {
             polls_per_timeout: rng.u32(2..8),
             no_wait: rng.u32(0..3),
             has_short_delete: false,
+            update_timeout: setting.update_timeout,
+            replace_on: percent(rng, if setting.naming == Naming::Late { 85 } else { 30 }),
+            background_rollback: percent(rng, 20),
+            in_group: setting.in_group,
         }
     }
 
@@ -70,22 +84,41 @@ impl Design {
             _ => self.has_database = false,
         }
         self.adopts &= rng.bool();
+        self.retuned(setting, rng)
+    }
+
+    /// People change a setting along with the properties that need it, or after a failure.
+    fn retuned(mut self, setting: &Setting, rng: &mut Rng) -> Self {
+        match rng.u32(..100) {
+            0..12 => {
+                self.update_timeout =
+                    pick_long_timeout(setting.driver, setting.service_timeout, rng)
+            }
+            12..20 => self.background_rollback ^= true,
+            20..26 => self.replace_on ^= true,
+            26..31 => self.in_group ^= true,
+            31..35 => (self.polls_per_timeout, self.no_wait) = (rng.u32(2..8), rng.u32(0..3)),
+            _ => {}
+        }
         self
     }
 
     /// What the reason of a late failure tells people to do after `--disable-rollback`.
-    pub fn retriggered(self, edit: u32) -> Self {
-        Self { trigger: edit, suffix: edit, ..self }
+    pub fn retriggered(self, edit: u32, setting: &Setting, rng: &mut Rng) -> Self {
+        Self { trigger: edit, suffix: edit, ..self }.retuned(setting, rng)
     }
 
-    pub fn template(&self, setting: &Setting, sibling_fails_after: Option<Duration>) -> Template {
+    pub fn template(&self, setting: &Setting, siblings: Siblings) -> Template {
         let mut template = Template::default().with_native("Network", json!({}));
-        if let Some(delay) = sibling_fails_after {
+        if let Some(delay) = siblings.fail_after {
             template = template.failing_after(delay);
+        }
+        if let Some(delay) = siblings.fail_rollback_after {
+            template = template.failing_rollback_after(delay);
         }
         for index in 0..setting.neighbours {
             let setting = Setting { driver: Driver::Polled, retains: false, ..*setting };
-            let neighbour = Self::NEIGHBOUR.database(&setting);
+            let neighbour = Self::neighbour(&setting).database(&setting);
             template = template.with(&format!("Neighbour{index}"), neighbour);
         }
         if !self.has_database {
@@ -99,28 +132,38 @@ impl Design {
         }
     }
 
-    const NEIGHBOUR: Self = Self {
-        form: Form::Plain,
-        has_database: true,
-        adopts: false,
-        name: 0,
-        size: 0,
-        trigger: 0,
-        suffix: 0,
-        polls_per_timeout: 6,
-        no_wait: 1,
-        has_short_delete: true,
-    };
+    fn neighbour(setting: &Setting) -> Self {
+        Self {
+            form: Form::Plain,
+            has_database: true,
+            adopts: false,
+            name: 0,
+            size: 0,
+            trigger: 0,
+            suffix: 0,
+            polls_per_timeout: 6,
+            no_wait: 1,
+            has_short_delete: true,
+            update_timeout: setting.update_timeout,
+            replace_on: false,
+            background_rollback: false,
+            in_group: setting.in_group,
+        }
+    }
 
     fn database(&self, setting: &Setting) -> Database {
         let text = |duration: Duration| format!("{}ms", duration.as_millis());
         let short = setting.service_timeout * 3 / 4;
-        let timeout = match self.form {
-            Form::Plain => short,
+        let (create, update) = match self.form {
+            Form::Plain => (short, short.min(self.update_timeout / 3)),
             // Its wait condition starts at once, and cannot wait past twelve hours for a last poll.
-            Form::Optimistic => setting.long_timeout.min(hours(11)),
-            Form::ByHand | Form::Expanded => setting.long_timeout,
+            // A handle of twelve hours brings the deadline forward by itself.
+            Form::Optimistic if setting.open_points.day_long_handles => {
+                (setting.long_timeout.min(hours(11)), self.update_timeout.min(hours(11)))
+            }
+            _ => (setting.long_timeout, self.update_timeout),
         };
+        let interval = create.max(update) / self.polls_per_timeout;
         let delete = if self.has_short_delete { short } else { setting.delete_timeout };
         let database = match setting.driver {
             Driver::Polled => Database::polled(),
@@ -134,23 +177,19 @@ impl Design {
             .naming(setting.naming)
             .attribute("DependsOn", "Network")
             .property("ServiceTimeout", setting.service_timeout.as_secs())
-            .timeouts(&text(timeout))
+            .setting("Timeouts.Create", text(create))
+            .setting("Timeouts.Update", text(update))
             .setting("Timeouts.Delete", text(delete))
             .setting("Trigger", self.trigger);
-        let polling =
-            json!({"Interval": text(timeout / self.polls_per_timeout), "NoWait": self.no_wait});
+        let polling = json!({"Interval": text(interval), "NoWait": self.no_wait});
         let is_polled = matches!(setting.driver, Driver::Polled | Driver::StateMachine);
         let adopt =
             json!({"Id": ADOPTED_ID, "Data": {"Endpoint": format!("{ADOPTED_ID}:s{}", self.size)}});
         let optional = [
             (is_polled && !setting.polls_by_default, "Polling", polling),
-            (setting.replace_on, "ReplaceOn", json!(["Name"])),
-            (setting.background_rollback, "Rollback", json!("background")),
-            (
-                setting.in_group,
-                "Throttle",
-                json!({"Group": "api", "Rate": "5/s", "Concurrency": 1}),
-            ),
+            (self.replace_on, "ReplaceOn", json!(["Name"])),
+            (self.background_rollback, "Rollback", json!("background")),
+            (self.in_group, "Throttle", json!({"Group": "api", "Rate": "5/s", "Concurrency": 1})),
             (self.form == Form::Optimistic, "Optimistic", json!(true)),
             (self.adopts, "Adopt", adopt),
         ];

@@ -1,19 +1,25 @@
 //! Seeded histories: a stack's whole life, with faults, all picked by one number.
 
 mod design;
+mod operator;
 mod setting;
 mod user;
 
 use std::collections::BTreeMap;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::{ops, thread};
+use std::{iter, ops, thread};
 
 use fastrand::Rng;
+use longhaul_core::control::{Command, CommandReply};
 
 use self::setting::Setting;
 use self::user::User;
 use crate::checks::{Check, Violation};
+use crate::cloud::Cloud;
+use crate::cloudformation::Phase;
+use crate::service::FUNCTIONS;
 use crate::world::World;
 
 pub struct History {
@@ -28,11 +34,40 @@ pub type Tally = BTreeMap<String, u64>;
 
 impl History {
     pub fn run(seed: u64, narrate: bool) -> Self {
+        Self::run_in_a_world(seed, narrate).0
+    }
+
+    /// What [`World::trace`] gives at its end, and then its violations.
+    pub fn trace(seed: u64) -> Vec<String> {
+        let (history, world) = Self::run_in_a_world(seed, false);
+        let violations = history.violations.iter().map(|found| format!("VIOLATION {found}"));
+        world.trace().into_iter().chain(violations).collect()
+    }
+
+    /// Of each seed's trace. They can be compared between builds by one compiler.
+    pub fn digests(seeds: ops::Range<u64>) -> BTreeMap<u64, u64> {
+        let (next, hasher) =
+            (AtomicU64::new(seeds.start), BuildHasherDefault::<DefaultHasher>::new());
+        let work = || {
+            let taken = iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+            let taken = taken.take_while(|seed| *seed < seeds.end);
+            taken.map(|seed| (seed, hasher.hash_one(Self::trace(seed)))).collect::<Vec<_>>()
+        };
+        on_every_core(work).into_iter().flatten().collect()
+    }
+
+    fn run_in_a_world(seed: u64, narrate: bool) -> (Self, World) {
         let mut rng = Rng::with_seed(seed);
         let setting = Setting::pick(&mut rng);
         let world = World::with(setting.options(rng.u64(..), narrate));
         world.cloud.note("seed", format_args!("{seed}: {setting:?}"));
         world.plan_jobs(setting.planner(rng.fork()));
+        for function in FUNCTIONS {
+            world.limit_handler(function, setting.handler_timeout);
+        }
+        if setting.resumes {
+            world.resume_failed_jobs();
+        }
         let mut tally = Tally::new();
         let violations = catch_unwind(AssertUnwindSafe(|| {
             User::new(&world, &setting, rng, &mut tally).live();
@@ -48,7 +83,33 @@ impl History {
             ("simulated minutes", world.now().since(crate::EPOCH).as_secs() / 60),
         ];
         tally.extend(counts.map(|(name, count)| (name.to_owned(), count)));
-        Self { violations, tally, timeline: world.timeline() }
+        tally_rare_cases(&world.cloud, &mut tally);
+        (Self { violations, tally, timeline: world.timeline() }, world)
+    }
+}
+
+fn tally_rare_cases(cloud: &Cloud, tally: &mut Tally) {
+    let mut count = |what: &str| *tally.entry(what.to_owned()).or_default() += 1;
+    for order in cloud.orders.borrow().iter() {
+        match (&order.command, &order.reply, order.ends()) {
+            (_, None | Some((_, CommandReply::Refused(_))), _) => {}
+            (Command::Wake { .. }, ..) => count("command wake"),
+            (Command::Cancel { .. }, ..) => count("command cancel"),
+            (.., Some((_, true))) => count("command signal --success"),
+            (.., Some((_, false))) => count("command signal --failure"),
+            _ => {}
+        }
+    }
+    for request in &cloud.journal.borrow().requests {
+        if request.phase == Phase::Rollback && request.abandoned_at.is_some() {
+            count("cancelled rollbacks");
+        }
+    }
+    for _ in cloud.handlers.borrow().calls.iter().filter(|call| call.overran()) {
+        count("calls of over 14 minutes");
+    }
+    for _ in cloud.ledger.borrow().things.iter().flat_map(|thing| &thing.earlier_makers) {
+        count("databases picked up by a retry");
     }
 }
 
@@ -85,13 +146,7 @@ impl Campaign {
             }
             share
         };
-        thread::scope(|scope| {
-            let cores = thread::available_parallelism().map_or(1, usize::from);
-            let workers: Vec<_> = (0..cores).map(|_| scope.spawn(work)).collect();
-            let shares =
-                workers.into_iter().map(|worker| worker.join().expect("panics are caught"));
-            shares.fold(Self::default(), Self::merge)
-        })
+        on_every_core(work).into_iter().fold(Self::default(), Self::merge)
     }
 
     fn merge(mut self, other: Self) -> Self {
@@ -114,6 +169,14 @@ impl Campaign {
         });
         self.failures.iter().map(line).chain(replay).collect()
     }
+}
+
+fn on_every_core<T: Send>(work: impl Fn() -> T + Sync) -> Vec<T> {
+    thread::scope(|scope| {
+        let cores = thread::available_parallelism().map_or(1, usize::from);
+        let workers: Vec<_> = (0..cores).map(|_| scope.spawn(&work)).collect();
+        workers.into_iter().map(|worker| worker.join().expect("panics are caught")).collect()
+    })
 }
 
 fn pick<T: Clone>(rng: &mut Rng, choices: &[T]) -> T {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{percent, pick};
 use crate::cloud::Options;
-use crate::cloudformation::OpenPoints;
+use crate::cloudformation::{OpenPoints, hold};
 use crate::faults::{Faults, up_to};
 use crate::service::{Fate, Naming, Plan};
 
@@ -26,15 +26,23 @@ pub(super) struct Setting {
     pub driver: Driver,
     pub naming: Naming,
     pub service_timeout: Duration,
-    /// Of a Create or Update that a wait condition waits for.
+    /// Of a Create that a wait condition waits for.
     pub long_timeout: Duration,
+    /// The first template's, likewise for an Update.
+    pub update_timeout: Duration,
+    /// Lambda's, for each of the handlers.
+    pub handler_timeout: Duration,
     pub delete_timeout: Duration,
     /// Few histories use the default schedule, whose hundreds of polls are all alike.
     pub polls_by_default: bool,
-    pub replace_on: bool,
-    pub background_rollback: bool,
     pub retains: bool,
+    /// Its neighbours always are, and `Db` is at first.
     pub in_group: bool,
+    /// A retry picks up the database of a job that failed.
+    pub resumes: bool,
+    pub has_operator: bool,
+    /// The stack has a resource whose rollback may fail.
+    pub has_fragile_sibling: bool,
     /// Other databases in the stack.
     pub neighbours: usize,
     pub faults: Faults,
@@ -61,22 +69,22 @@ impl Setting {
             false => hours(1),
         };
         let scaled = |halves: u32| service_timeout * halves / 2;
+        let long_timeout = pick_long_timeout(driver, service_timeout, rng);
+        let other_timeout = pick_long_timeout(driver, service_timeout, rng);
         Self {
             driver,
             naming,
             service_timeout,
-            // A mailbox is read every two minutes whatever the settings, so few callbacks take hours.
-            long_timeout: scaled(if driver == Callback && percent(rng, 85) {
-                3
-            } else {
-                pick(rng, &[3, 6, 16, 24])
-            }),
+            long_timeout,
+            update_timeout: if rng.bool() { other_timeout } else { long_timeout },
+            handler_timeout: minutes(if percent(rng, 30) { 15 } else { 10 }),
             delete_timeout: scaled(pick(rng, &[1, 1, 1, 4, 11])),
             polls_by_default: rng.u32(..300) == 0,
-            replace_on: percent(rng, if naming == Naming::Late { 85 } else { 30 }),
-            background_rollback: percent(rng, 20),
             retains: percent(rng, 8),
             in_group,
+            resumes: percent(rng, 15) && naming != Naming::Never,
+            has_operator: percent(rng, 30),
+            has_fragile_sibling: percent(rng, 20),
             neighbours: if is_crowded { 11 } else { usize::from(in_group) },
             faults: if is_calm { Faults::default() } else { pick_faults(rng) },
             open_points: OpenPoints::pick(rng),
@@ -98,7 +106,7 @@ impl Setting {
 
     /// When Longhaul is to answer a request whose work goes on.
     pub fn hold(&self) -> Duration {
-        self.service_timeout - (self.service_timeout / 12).clamp(seconds(2), minutes(5))
+        hold(self.service_timeout)
     }
 
     pub fn planner(self, rng: Rng) -> impl Fn(&Value) -> Plan {
@@ -115,11 +123,19 @@ impl Setting {
                 ..Plan::default()
             };
         }
-        let is_delete = event["RequestType"] == "Delete";
-        let timeout = if is_delete { self.delete_timeout } else { self.long_timeout };
+        let timeout = match event["RequestType"].as_str() {
+            Some("Create") => self.long_timeout,
+            Some("Update") => self.update_timeout,
+            _ => self.delete_timeout,
+        };
+        // Lambda cuts some of these off, and the backend stops waiting for others at 14 minutes.
+        let about_the_limit =
+            |rng: &mut Rng| self.handler_timeout - minutes(2) + minutes(3).mul_f64(rng.f64());
+        let runs_long = self.handler_timeout > minutes(10);
         let near = |time: Duration, rng: &mut Rng| time - seconds(3) + up_to(seconds(6), rng);
         let takes = match rng.u32(..100) {
-            0..4 if self.driver == Driver::AllAtOnce => minutes(11),
+            0..4 if self.driver == Driver::AllAtOnce => self.handler_timeout + minutes(1),
+            4..30 if self.driver == Driver::AllAtOnce && runs_long => about_the_limit(rng),
             _ if self.driver == Driver::AllAtOnce => up_to(minutes(9), rng),
             0..30 => Duration::ZERO,
             30..55 => up_to(self.hold(), rng),
@@ -137,8 +153,24 @@ impl Setting {
             _ => Fate::Succeeds,
         };
         let flaky_poll = percent(rng, 10).then(|| rng.usize(1..5));
-        Plan { takes, first_call: call(rng), poll: call(rng) / 4, fate, flaky_poll }
+        let mut plan = Plan { takes, first_call: call(rng), poll: call(rng) / 4, fate, flaky_poll };
+        match rng.u32(..100) {
+            0..15 if runs_long => plan.first_call = about_the_limit(rng),
+            15..20 if runs_long => plan.poll = about_the_limit(rng),
+            _ => {}
+        }
+        plan
     }
+}
+
+pub(super) fn pick_long_timeout(
+    driver: Driver,
+    service_timeout: Duration,
+    rng: &mut Rng,
+) -> Duration {
+    // A mailbox is read every two minutes whatever the settings, so few callbacks take hours.
+    let is_brief = driver == Driver::Callback && percent(rng, 85);
+    service_timeout * if is_brief { 3 } else { pick(rng, &[3, 6, 16, 24]) } / 2
 }
 
 /// Each history has only some kinds, so that rare ones are not always drowned out.

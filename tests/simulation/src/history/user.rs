@@ -3,13 +3,15 @@
 use std::time::Duration;
 
 use fastrand::Rng;
+use longhaul_core::Time;
 use longhaul_core::time::{hours, seconds};
-use longhaul_core::view::Status as OperationStatus;
 
-use super::design::{ADOPTED_ID, Design, Form};
+use super::design::{ADOPTED_ID, Design, Form, Siblings};
+use super::operator::step_in;
 use super::setting::Setting;
 use super::{Tally, percent};
-use crate::cloudformation::{Ending, Stack, Status};
+use crate::aws::Outcome;
+use crate::cloudformation::{Ending, Request, Stack, Status};
 use crate::faults::up_to;
 use crate::world::World;
 
@@ -49,7 +51,7 @@ impl<'a> User<'a> {
                 }
                 Status::UpdateRollbackFailed => self.retry(Stack::continue_rollback),
                 Status::CreateFailed | Status::UpdateFailed => {
-                    tried = tried.retriggered(self.edits);
+                    tried = tried.retriggered(self.edits, self.setting, &mut self.rng);
                     self.deploy(tried, false)
                 }
                 Status::UpdateRollbackComplete if percent(&mut self.rng, 30) => {
@@ -75,9 +77,18 @@ impl<'a> User<'a> {
         self.count(format!("form {:?}", design.form));
         self.world.cloud.note("user", format_args!("{design:?}"));
         let (roll, moment) = (self.rng.u32(..100), self.moment());
-        let template = design.template(self.setting, (roll < 12).then_some(moment));
-        let was_rolling_back = self.is_rolling_back();
-        let ending = if !may_roll_back || roll >= 90 {
+        // A sibling's rollback matters only in a deployment that fails, so more of these do.
+        let is_fragile = self.setting.has_fragile_sibling;
+        let is_doomed = is_fragile && self.edits > 0 && percent(&mut self.rng, 30);
+        let siblings = Siblings {
+            fail_after: (roll < 12 || is_doomed).then_some(moment),
+            fail_rollback_after: is_fragile.then(|| self.moment()),
+        };
+        let (template, began_at) = (design.template(self.setting, siblings), self.world.now());
+        // Only without a rollback is there a failed job's database for a retry to pick up.
+        let keeps_failure_from = if self.setting.resumes { 50 } else { 90 };
+        self.call_the_operator();
+        let ending = if !may_roll_back || roll >= keeps_failure_from {
             self.stack.deploy_without_rollback(template)
         } else {
             self.stack.begin_deploy(template);
@@ -90,7 +101,7 @@ impl<'a> User<'a> {
         if is_complete
             && design.has_database
             && design.form != Form::ByHand
-            && !(was_rolling_back && self.last_job_is_a_rollback())
+            && !self.came_during_a_rollback(began_at)
         {
             self.inspect_app(design);
         }
@@ -98,20 +109,32 @@ impl<'a> User<'a> {
     }
 
     /// Under `Rollback: background`, a rollback's attributes may come after the next deployment.
-    fn is_rolling_back(&self) -> bool {
-        let published = self.world.cloud.published.borrow();
-        let own = published.iter().filter(|(_, view)| view.resource.logical_id == "Db");
-        let last = own.max_by_key(|(_, view)| (&view.started_at, view.status.has_ended()));
-        self.setting.background_rollback
-            && last.is_some_and(|(_, view)| {
-                view.is_rollback && view.status != OperationStatus::Succeeded
-            })
+    fn came_during_a_rollback(&self, began_at: Time) -> bool {
+        let cloud = &self.world.cloud;
+        let (ledger, calls) = (cloud.ledger.borrow(), &cloud.handlers.borrow().calls);
+        let last = ledger.jobs.iter().rfind(|job| job.resource.logical_id == "Db");
+        let Some(job) = last.filter(|job| job.is_rollback()) else { return false };
+        let was_let_go = |request: &Request| {
+            (request.event["RequestId"] == job.event["RequestId"] || request.sent_at > job.began_at)
+                && request.resource == job.resource
+                && request.asks_for_background_rollback()
+                && self.world.answer(request).is_some_and(|answer| {
+                    answer.body["Status"] == "SUCCESS" && request.was_held_to_the_end(&answer)
+                })
+        };
+        let had_finished = job.polls.last().map(|poll| &calls[*poll]).is_some_and(|poll| {
+            poll.was_heard_by(began_at.min(job.deadline()))
+                && matches!(&poll.outcome, Some(Outcome::Return(result)) if result["IsComplete"] == true)
+        });
+        !had_finished && cloud.journal.borrow().requests.iter().any(was_let_go)
     }
 
-    fn last_job_is_a_rollback(&self) -> bool {
-        let ledger = self.world.cloud.ledger.borrow();
-        let last = ledger.jobs.iter().rfind(|job| job.resource.logical_id == "Db");
-        last.is_some_and(|job| job.event["Longhaul"]["IsRollback"] == true)
+    /// The operator comes at some time in what the user does next, or in its rollback.
+    fn call_the_operator(&mut self) {
+        if self.setting.has_operator && percent(&mut self.rng, 70) {
+            let (cloud, after) = (&self.world.cloud, self.moment() * self.rng.u32(1..=2));
+            cloud.executor.spawn(step_in(cloud.clone(), after, self.rng.fork()));
+        }
     }
 
     /// A dependent must have been given the final attributes of the real database.
@@ -135,6 +158,7 @@ impl<'a> User<'a> {
     fn retry(&mut self, operation: fn(&Stack) -> Ending) -> Status {
         let mut retries = if percent(&mut self.rng, 85) { MAX_RETRIES } else { 0 };
         loop {
+            self.call_the_operator();
             let status = self.record(&operation(&self.stack));
             if retries == 0
                 || !matches!(status, Status::UpdateRollbackFailed | Status::DeleteFailed)

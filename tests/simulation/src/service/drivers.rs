@@ -9,6 +9,8 @@ use crate::cloud::Cloud;
 
 pub const MACHINE: &str = "arn:aws:states:eu-west-1:111122223333:stateMachine:provision";
 
+pub(crate) const FUNCTIONS: [&str; 4] = ["on-event", "is-complete", "all-at-once", "classic"];
+
 pub(crate) fn deploy_handlers(cloud: &Cloud) {
     let handlers = [
         ("on-event", Handler::new(async |context| context.on_event().await)),
@@ -123,17 +125,17 @@ impl Context {
             return Outcome::raise("JobFailed", "the disks are full");
         }
         self.name(job, &mut result);
-        if let Some(thing) = job.subject() {
-            let id = &self.cloud.ledger.borrow().things[thing].id;
-            result["Data"] = json!({"Endpoint": format!("{id}:{}", job.property("Size"))});
+        if let Some(data) = self.cloud.ledger.borrow().data(job) {
+            result["Data"] = data.into();
         }
         Outcome::Return(result)
     }
 
     fn name(&self, job: &Job, result: &mut Value) {
         let Some(thing) = job.made.filter(|_| job.naming != Naming::Never) else { return };
-        let thing = &mut self.cloud.ledger.borrow_mut().things[thing];
-        thing.named_in.push(self.call);
+        let ledger = &mut *self.cloud.ledger.borrow_mut();
+        ledger.jobs[ledger.by_operation[&job.operation_id]].named_in.push(self.call);
+        let thing = &ledger.things[thing];
         result["PhysicalResourceId"] = thing.id.as_str().into();
         result["Longhaul"]["Private"] = json!({"Of": thing.id});
     }
@@ -141,7 +143,7 @@ impl Context {
 
 impl Job {
     /// A copy that costs the same after any number of polls.
-    fn without_calls(&self) -> Self {
+    pub(crate) fn without_calls(&self) -> Self {
         Self {
             operation_id: self.operation_id.clone(),
             resource: self.resource.clone(),
@@ -149,6 +151,7 @@ impl Job {
             target_id: self.target_id.clone(),
             first_calls: Vec::new(),
             polls: Vec::new(),
+            named_in: Vec::new(),
             ..*self
         }
     }

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use longhaul_core::{Kind, ResourceKey, Time};
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::plan::{Fate, Naming, Plan};
 use crate::aws::Context;
@@ -18,6 +18,8 @@ pub(crate) struct Ledger {
     pub jobs: Vec<Job>,
     pub by_operation: BTreeMap<String, usize>,
     pub planner: Option<Planner>,
+    /// A retry picks up the database that a failed job made, and names it as its own.
+    pub resumes: bool,
 }
 
 /// A database.
@@ -32,8 +34,19 @@ pub struct Thing {
     pub(crate) was_undone: bool,
     /// The job that made it. One that was there before has none.
     pub(crate) maker: Option<usize>,
-    /// The calls whose results gave its ID.
-    pub(crate) named_in: Vec<usize>,
+    /// The failed jobs that it was picked up from.
+    pub(crate) earlier_makers: Vec<usize>,
+}
+
+impl Thing {
+    pub(crate) fn new(id: String, name: String, owner: ResourceKey) -> Self {
+        let (deleted_at, maker, earlier_makers) = Default::default();
+        Self { id, name, owner, deleted_at, was_undone: false, maker, earlier_makers }
+    }
+
+    pub(crate) fn makers(&self) -> impl DoubleEndedIterator<Item = usize> {
+        self.earlier_makers.iter().copied().chain(self.maker)
+    }
 }
 
 /// One operation's work.
@@ -55,6 +68,8 @@ pub struct Job {
     pub(crate) made: Option<usize>,
     pub(crate) first_calls: Vec<usize>,
     pub(crate) polls: Vec<usize>,
+    /// The calls whose results gave the ID of what it made.
+    pub(crate) named_in: Vec<usize>,
     /// When a classic handler sent its report.
     pub(crate) reported_at: Option<Time>,
 }
@@ -69,8 +84,17 @@ impl Job {
         self.event["ResourceProperties"][name].as_str().unwrap_or_default()
     }
 
+    pub(crate) fn is_rollback(&self) -> bool {
+        self.event["Longhaul"]["IsRollback"] == true
+    }
+
     pub fn stand_in(&self) -> String {
         format!("longhaul-{}", self.operation_id)
+    }
+
+    /// Whether that is the ID of what it made, for as long as no handler has named another.
+    pub(crate) fn goes_by(&self, id: &str) -> bool {
+        self.event["RequestId"] == id || id.strip_prefix("longhaul-") == Some(&self.operation_id)
     }
 
     /// `Previous` and its `Earlier`.
@@ -124,17 +148,19 @@ impl Ledger {
             made: None,
             first_calls: Vec::new(),
             polls: Vec::new(),
+            named_in: Vec::new(),
             reported_at: None,
         };
         let Plan { takes, fate, .. } = plan;
         context.cloud.note("service", format_args!("{}: {fate:?}, takes {takes:?}", job.kind));
         if fate != Fate::IsRefused {
+            job.made = self.pick_up(&job, index, context);
             self.abandon_previous(&job, context);
         }
         if let Some(target) = job.target.map(|target| &mut self.things[target]) {
             job.target_id = target.id.clone();
             // Naming it now would be a replacement, so one that was never named keeps its default.
-            if job.kind == Kind::Update {
+            if job.kind == Kind::Update && job.made != job.target {
                 target.id = text(&event["PhysicalResourceId"]).to_owned();
             }
         }
@@ -147,13 +173,38 @@ impl Ledger {
         match (job.kind, job.target) {
             (Kind::Delete, Some(thing)) => self.hand_to_delete(thing, context),
             (Kind::Delete, None) => {}
-            _ if fate == Fate::IsRefused => {}
+            _ if fate == Fate::IsRefused || job.made.is_some() => {}
             (Kind::Update, Some(_)) if !is_renamed => {}
             _ => job.made = Some(self.make(&job, index, context)),
         }
         self.by_operation.insert(job.operation_id.clone(), index);
         self.jobs.push(job);
         index
+    }
+
+    /// A Create is told of no failure, so it goes by the name alone.
+    fn pick_up(&mut self, job: &Job, index: usize, context: &Context) -> Option<usize> {
+        let is_left_for_it = |thing: &Thing| {
+            let Some(maker) = thing.maker.map(|maker| &self.jobs[maker]) else { return false };
+            let is_retry = match job.kind {
+                Kind::Create => maker.kind == Kind::Create,
+                Kind::Update => {
+                    job.target.is_some()
+                        && thing.makers().any(|maker| job.was_told_of(&self.jobs[maker]))
+                }
+                Kind::Delete => false,
+            };
+            is_retry
+                && thing.owner == job.resource
+                && thing.name == job.property("Name")
+                && thing.deleted_at.is_none()
+                && job.event["PhysicalResourceId"] != thing.id
+        };
+        let found = self.things.iter().rposition(is_left_for_it).filter(|_| self.resumes)?;
+        let thing = &mut self.things[found];
+        context.cloud.note("service", format_args!("picks up {}", thing.id));
+        thing.earlier_makers.extend(thing.maker.replace(index));
+        Some(found)
     }
 
     fn make(&mut self, job: &Job, maker: usize, context: &Context) -> usize {
@@ -171,8 +222,7 @@ impl Ledger {
         }
         let (name, owner) = (job.property("Name").to_owned(), job.resource.clone());
         context.cloud.note("service", format_args!("makes {id}, named {name}"));
-        let (deleted_at, maker, named_in) = (None, Some(maker), Vec::new());
-        self.things.push(Thing { id, name, owner, deleted_at, was_undone: false, maker, named_in });
+        self.things.push(Thing { maker: Some(maker), ..Thing::new(id, name, owner) });
         self.things.len() - 1
     }
 
@@ -188,11 +238,7 @@ impl Ledger {
                 && later.any(|job| job.kind == Kind::Create && job.event["RequestId"] == id)
         };
         let is_it = |thing: &Thing| {
-            thing.id == id
-                || maker(thing).is_some_and(|job| {
-                    job.event["RequestId"] == id
-                        || id.strip_prefix("longhaul-") == Some(&job.operation_id)
-                })
+            thing.id == id || thing.makers().any(|maker| self.jobs[maker].goes_by(id))
         };
         let things = self.things.iter().enumerate();
         let found = things
@@ -212,7 +258,7 @@ impl Ledger {
             let made = maker.and_then(|at| self.jobs[*at].made);
             let is_unheard_of = |thing: &usize| {
                 failure["Result"]["PhysicalResourceId"] != self.things[*thing].id
-                    && Some(*thing) != job.target
+                    && ![job.target, job.made].contains(&Some(*thing))
             };
             if let Some(thing) = made.filter(is_unheard_of) {
                 self.hand_to_delete(thing, context);
@@ -224,6 +270,12 @@ impl Ledger {
         let thing = &mut self.things[thing];
         context.cloud.note("service", format_args!("is to delete {}", thing.id));
         thing.deleted_at.get_or_insert(context.now());
+    }
+
+    /// The attributes of a job's database, once it is done.
+    pub fn data(&self, job: &Job) -> Option<Map<String, Value>> {
+        let endpoint = format!("{}:{}", self.things[job.subject()?].id, job.property("Size"));
+        Some(Map::from_iter([("Endpoint".to_owned(), endpoint.into())]))
     }
 
     /// The job that last worked on the thing, as of `time`.

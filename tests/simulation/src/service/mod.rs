@@ -8,7 +8,7 @@ mod ledger;
 mod plan;
 
 pub use self::drivers::MACHINE;
-pub(crate) use self::drivers::deploy_handlers;
+pub(crate) use self::drivers::{FUNCTIONS, deploy_handlers};
 pub(crate) use self::ledger::Ledger;
 pub use self::ledger::{Job, Thing};
 pub use self::plan::{Fate, Naming, Plan};

@@ -7,6 +7,7 @@ mod existing_handlers;
 mod handle_life;
 mod handlers;
 mod identity;
+mod interruptions;
 mod long_jobs;
 mod rollbacks;
 mod safety_net;
