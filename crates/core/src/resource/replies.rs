@@ -297,7 +297,10 @@ impl Resource {
     fn configured(&mut self, op: &mut Operation, now: Time) {
         if op.is_running() {
             op.work.configured_at = Some(now);
-            op.phase = Phase::Polling;
+            op.phase = match op.plan.callback {
+                Some(_) => Phase::AwaitingCallback { if_empty: IfEmpty::Wait },
+                None => Phase::Polling,
+            };
             op.note(now, "The first call returned");
             self.announce(op, Milestone::Configured, now);
         }

@@ -154,3 +154,12 @@ fn keep_id_ignores_the_id_of_a_long_update_and_the_failure_without_it_says_so() 
         world.check();
     }
 }
+
+#[test]
+fn the_configured_event_of_a_callback_function_gives_no_next_call() {
+    let (world, ..) = awaiting_a_callback();
+
+    let (_, view) = world.published().pop().unwrap();
+
+    assert!(view.configured_at.is_some() && view.next_call_at.is_none(), "{view:?}");
+}
