@@ -4,7 +4,7 @@ import { CfnStateMachine, IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { IConstruct } from 'constructs';
 import { mistake } from './mistake';
 import { OperationOptions } from './options';
-import type { ProviderProps } from './provider';
+import { ProviderProps } from './provider-props';
 
 /** What does the work of a provider's resources. */
 export interface Driver {

@@ -1,5 +1,6 @@
 export { Backend } from './backend';
 export { Limits, LimitsProps } from './limits';
 export { Rate } from './rate';
-export { Provider, ProviderProps } from './provider';
+export { Provider } from './provider';
+export { ProviderProps } from './provider-props';
 export { Adopt, OperationOptions, ResourceOptions, Rollback, Throttle, Timeouts } from './options';

@@ -30,7 +30,8 @@ class UndeployableError(Exception):
 def translate(template: Json) -> Json:
     session = SimpleNamespace(region_name="eu-west-1")
     try:
-        return Translator({}, Parser(), boto_session=session).translate(copy.deepcopy(template), {})
+        translator = Translator({}, Parser(), boto_session=session)
+        return dict(translator.translate(copy.deepcopy(template), {}))
     except InvalidDocumentException as error:
         raise UndeployableError([cause.message for cause in error.causes]) from error
 
@@ -114,7 +115,7 @@ def at_once(members: list[str], count: int, order: Ancestors) -> list[tuple[str,
 
 def is_kept_without_warning(template: Json) -> bool:
     """Fails if the result cannot be deployed, or exceeds a limit that no warning names."""
-    command = [CLI, "expand", "-"]
+    command = [str(CLI), "expand", "-"]
     run = subprocess.run(command, input=json.dumps(template), capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
     translated = translate(json.loads(run.stdout))

@@ -5,9 +5,9 @@ use sha2::{Digest as _, Sha256};
 use crate::graph::{Graph, Kind, Vertex};
 use crate::node::{Node, Value};
 use crate::parameters::{Known, hidden_as};
+use crate::problem::{Place, Problem};
 use crate::read::scalar::loses_spelling;
 use crate::references::{is_dynamic, target};
-use crate::{Place, Problem};
 
 pub(crate) type Digest = [u8; 32];
 

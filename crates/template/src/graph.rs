@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use crate::node::Node;
+use crate::problem::Place;
 use crate::references::{Reference, Use, depends_on, uses};
 use crate::resource::{condition_of, is_nested_stack, type_of};
-use crate::{Place, sam};
+use crate::sam;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {

@@ -5,9 +5,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use crate::fingerprint::{Digest, digest};
 use crate::graph::{Graph, Kind};
 use crate::node::Node;
+use crate::problem::Problem;
 use crate::references::references;
 use crate::resource::{HANDLER_SETTINGS, driven, type_of};
-use crate::{Problem, sam};
+use crate::sam;
 
 const TAG: &str = "longhaul";
 

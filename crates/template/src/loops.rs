@@ -5,11 +5,9 @@
 
 use crate::node::{Map, Node, Value};
 use crate::parameters::Known;
-use crate::read::too_large;
-use crate::references::first_argument;
-use crate::{MAX_BYTES, Problem};
-
-pub(crate) const FOR_EACH: &str = "Fn::ForEach::";
+use crate::problem::Problem;
+use crate::references::{FOR_EACH, first_argument};
+use crate::size::{MAX_BYTES, too_large};
 
 pub(crate) const RUN_LAST: &str = "Loop over a list that is written in the template. Failing that, \
                                    use the macro, listed directly after AWS::LanguageExtensions";

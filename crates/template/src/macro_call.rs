@@ -7,7 +7,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::node::Node;
-use crate::{Options, Problem, Template};
+use crate::options::Options;
+use crate::problem::Problem;
+use crate::template::Template;
 
 /// It has no `Debug`, because parameters and templates hold secrets.
 #[derive(Deserialize)]

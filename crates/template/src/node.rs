@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use indexmap::IndexMap;
 
-use crate::Place;
+use crate::problem::Place;
 
 pub(crate) type Map = IndexMap<String, Node>;
 

@@ -3,8 +3,11 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use crate::Place;
 use crate::node::{Node, Value};
+use crate::problem::Place;
+
+/// The start of the key of a loop.
+pub(crate) const FOR_EACH: &str = "Fn::ForEach::";
 
 /// Something that a value is computed from.
 pub(crate) enum Use<'a> {
@@ -105,7 +108,7 @@ impl<'a, F: FnMut(Use<'a>)> Walk<'a, '_, F> {
             self.visit(item, children_are_guarded);
         }
         for (key, child) in node.entries() {
-            let variable = first(child).filter(|_| key.starts_with(crate::loops::FOR_EACH));
+            let variable = first(child).filter(|_| key.starts_with(FOR_EACH));
             match (key, child.text()) {
                 ("Fn::Transform", _) => (self.found)(Use::Outside("an Fn::Transform", child.place)),
                 ("Condition", Some(name)) if node.entries().nth(1).is_none() => {

@@ -1,7 +1,7 @@
 //! The parts of a resource's declaration.
 
-use crate::Problem;
 use crate::node::Node;
+use crate::problem::Problem;
 use crate::references::target;
 
 pub(crate) const READY_TYPE: &str = "Custom::LonghaulReady";

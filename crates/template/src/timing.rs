@@ -4,14 +4,14 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use longhaul_core::settings::{self, MAX_TIMEOUT, Rate, Reading, Settings};
-use longhaul_core::{Kind, ServiceTimeout};
+use longhaul_core::{Kind, ServiceTimeout, duration};
 
 use crate::node::Node;
 use crate::parameters::Known;
+use crate::problem::{Place, Problem};
 use crate::references::{Use, is_dynamic, is_placeholder, uses};
 use crate::resource::{Driven, condition_of, driven};
 use crate::write::json::to_value;
-use crate::{Place, Problem};
 
 /// Stands in for a value that only CloudFormation can compute. Complaints that quote it are dropped.
 const UNKNOWN: &str = "<unknown>";
@@ -42,6 +42,21 @@ pub(crate) struct Overrun {
     pub kind: Kind,
     /// The timeout and `ServiceTimeout`, if both are known.
     pub lengths: Option<(Duration, Duration)>,
+}
+
+impl Overrun {
+    pub fn describe(&self, id: &str) -> String {
+        let setting = format!("{id}: Timeouts.{}", name_of(self.kind));
+        match self.lengths.map(|(own, service)| (duration::format(own), duration::format(service)))
+        {
+            Some((own, service)) => {
+                format!("{setting} is {own}, but CloudFormation waits only {service}")
+            }
+            None => {
+                format!("{setting} is not known here, and may be longer than CloudFormation waits")
+            }
+        }
+    }
 }
 
 pub(crate) struct CutShort {

@@ -8,7 +8,8 @@ use std::process::ExitCode;
 use longhaul_template::{Problem, Severity};
 use serde::Serialize;
 
-use super::{Deployment, describe, load, print};
+use super::deployment::Deployment;
+use super::files::{describe, load, print};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,7 +6,8 @@ use std::process::ExitCode;
 
 use longhaul_template::{Expansion, Format, Options, Problem};
 
-use super::{Deployment, describe, load, print};
+use super::deployment::Deployment;
+use super::files::{describe, load, print};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -6,11 +6,10 @@ use std::time::Duration;
 use longhaul_core::settings::MAX_TIMEOUT;
 use longhaul_core::{Kind, duration};
 
-use super::resources::overrun_message;
-use crate::Problem;
 use crate::graph::{self, Graph};
 use crate::node::Node;
 use crate::parameters::Known;
+use crate::problem::Problem;
 use crate::references::references;
 use crate::resource::{Driven, HANDLE_TYPE, WAIT_TYPE, is_nested_stack, type_of};
 use crate::timing::{Timing, long_resources};
@@ -135,7 +134,7 @@ impl<'a> HandWritten<'a> {
             timing.beyond_service_timeout.iter().find(|overrun| overrun.kind == Kind::Update);
         let consequence = match update {
             Some(overrun) => {
-                format!("{}, so an Update with it is refused", overrun_message(id, overrun))
+                format!("{}, so an Update with it is refused", overrun.describe(id))
             }
             None => {
                 format!("An Update of {id} with it is waited for no longer than ServiceTimeout")

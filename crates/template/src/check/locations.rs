@@ -1,9 +1,10 @@
 //! Handlers in another account or region, which the backend may not call.
 
 use crate::node::Node;
+use crate::options::Options;
 use crate::parameters::Known;
+use crate::problem::{Problem, Severity};
 use crate::resource::{Driven, HANDLER_SETTINGS, condition_of};
-use crate::{Options, Problem, Severity};
 
 /// Each one's name, pseudo parameter and position in an ARN.
 const SCOPES: [(&str, &str, usize); 2] =

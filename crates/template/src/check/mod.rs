@@ -8,17 +8,23 @@ mod slips;
 
 use crate::expand::{concerns_longhaul, expand, prepare, transform_name};
 use crate::node::Node;
+use crate::options::{Format, Options};
+use crate::problem::{Problem, Severity};
 use crate::references::references;
 use crate::resource::{READY_TYPE, settings_of, type_of};
-use crate::{Options, Problem, Severity, Template, write};
+use crate::write;
 
 /// The largest template that CloudFormation reads from S3.
 const LARGEST_TEMPLATE: usize = 1_000_000;
 /// The largest template that CloudFormation takes in a request.
 const LARGEST_INLINE: usize = 51_200;
 
-pub(crate) fn check(template: &Template, options: &Options) -> Vec<Problem> {
-    let written = &template.root;
+pub(crate) fn check(
+    written: &Node,
+    format: Format,
+    file_size: usize,
+    options: &Options,
+) -> Vec<Problem> {
     let transforms = written.get("Transform").map(Node::one_or_many).unwrap_or_default();
     let is_transformed = transforms.iter().any(|t| transform_name(t) == Some(&options.macro_name));
     let mut problems = Vec::new();
@@ -35,7 +41,10 @@ pub(crate) fn check(template: &Template, options: &Options) -> Vec<Problem> {
     resources::check(&root, options, is_transformed, &mut problems);
     problems.extend(exports(&root));
     // The lanes of `Limits` decide which members of a group start together.
-    let expanded = is_transformed.then(|| trial_expansion(template, options, &mut problems));
+    let expanded = is_transformed.then(|| trial_expansion(written, options, &mut problems));
+    if let Some(expanded) = expanded.as_ref().filter(|_| file_size <= LARGEST_INLINE) {
+        problems.extend(too_large_for_inline(expanded, format));
+    }
     problems.extend(rates::check(expanded.as_ref().unwrap_or(&root), options));
     if let Some(metadata) = written.at(&["Metadata", "Longhaul"]).filter(|_| !is_transformed) {
         problems.push(Problem::error(
@@ -54,8 +63,7 @@ pub(crate) fn check(template: &Template, options: &Options) -> Vec<Problem> {
     problems
 }
 
-fn trial_expansion(template: &Template, options: &Options, found: &mut Vec<Problem>) -> Node {
-    let written = &template.root;
+fn trial_expansion(written: &Node, options: &Options, found: &mut Vec<Problem>) -> Node {
     let mut expanded = written.clone();
     // With a salt, because a parameter without a value here has one in a deployment.
     let options = Options { salt: Some(String::new()), ..options.clone() };
@@ -74,18 +82,19 @@ fn trial_expansion(template: &Template, options: &Options, found: &mut Vec<Probl
             "Move some resources to another stack",
         ));
     }
-    if template.file_size <= LARGEST_INLINE
-        && write::within(&expanded, template.format, LARGEST_INLINE).is_none()
-    {
-        problems.push(Problem::warning(
-            "inline-size",
-            written.place_of(&["Resources"]),
-            "The file is within the 51,200 bytes of an inline template, but its expansion is not",
-            "Deploy the output of `longhaul expand` from S3, as with --s3-bucket",
-        ));
-    }
     found.append(&mut problems);
     expanded
+}
+
+fn too_large_for_inline(expanded: &Node, format: Format) -> Option<Problem> {
+    write::within(expanded, format, LARGEST_INLINE).is_none().then(|| {
+        Problem::warning(
+            "inline-size",
+            expanded.place_of(&["Resources"]),
+            "The file is within the 51,200 bytes of an inline template, but its expansion is not",
+            "Deploy the output of `longhaul expand` from S3, as with --s3-bucket",
+        )
+    })
 }
 
 /// CloudFormation finds out that an export is in use only after the resource's work is done.

@@ -9,10 +9,11 @@ use longhaul_core::{Kind, duration};
 use crate::fingerprint::{Digest, digest};
 use crate::graph::{self, Graph};
 use crate::node::Node;
+use crate::options::Options;
 use crate::parameters::Known;
+use crate::problem::Problem;
 use crate::resource::{Driven, driven};
 use crate::timing::{name_of, rate_and_timeouts};
-use crate::{Options, Problem};
 
 /// The backend spaces calls this much further apart than the rate asks.
 const MARGIN_PERCENT: u64 = 3;

@@ -7,9 +7,11 @@ use super::{locations, slips};
 
 use crate::fingerprint::Fingerprints;
 use crate::graph::{self, Graph};
+use crate::handlers;
 use crate::node::{Node, Value};
+use crate::options::Options;
 use crate::parameters::Known;
-use crate::problem::{MOST_PROBLEMS, nearest};
+use crate::problem::{MOST_PROBLEMS, Problem, nearest};
 use crate::read::scalar::loses_spelling;
 use crate::references::is_dynamic;
 use crate::resource::{
@@ -17,7 +19,6 @@ use crate::resource::{
     type_of,
 };
 use crate::timing::{CutShort, Overrun, Timing, name_of};
-use crate::{Options, Problem, handlers};
 
 pub(super) fn check(
     root: &Node,
@@ -106,20 +107,10 @@ fn without_handle(driven: Driven<'_>, timing: &Timing, macro_name: &str) -> Vec<
     problems
 }
 
-pub(super) fn overrun_message(id: &str, overrun: &Overrun) -> String {
-    let setting = format!("{id}: Timeouts.{}", name_of(overrun.kind));
-    match overrun.lengths.map(|(own, service)| (duration::format(own), duration::format(service))) {
-        Some((own, service)) => {
-            format!("{setting} is {own}, but CloudFormation waits only {service}")
-        }
-        None => format!("{setting} is not known here, and may be longer than CloudFormation waits"),
-    }
-}
-
 /// A Delete is never refused: it fails as still running, and a retry goes on waiting.
 fn unwaitable(driven: Driven<'_>, overrun: &Overrun, macro_name: &str) -> Problem {
     let place = driven.settings.place_of(&["Timeouts", name_of(overrun.kind)]);
-    let message = overrun_message(driven.id, overrun);
+    let message = overrun.describe(driven.id);
     let fix = format!("Add {macro_name} to Transform");
     let by_hand = format!("{fix}, or pass a WaitHandle and add a wait condition");
     match (overrun.kind, overrun.lengths) {

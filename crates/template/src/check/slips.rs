@@ -2,11 +2,10 @@
 
 use longhaul_core::settings::OPTIONAL;
 
-use crate::Problem;
 use crate::graph::Graph;
 use crate::node::Node;
 use crate::parameters::Known;
-use crate::problem::nearest;
+use crate::problem::{Problem, nearest};
 use crate::references::references;
 use crate::resource::{Driven, HANDLER_SETTINGS, type_of};
 use crate::timing::is_valid_setting;

@@ -7,9 +7,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use crate::graph::{Graph, Kind};
 use crate::node::Node;
+use crate::problem::Problem;
 use crate::references::{depends_on, references};
 use crate::resource::condition_of;
-use crate::{Problem, sam};
+use crate::sam;
 
 #[derive(Clone, Default)]
 pub(super) struct After {

@@ -14,9 +14,9 @@ use super::after::After;
 use super::names::Names;
 use super::plan::Plan;
 use super::rewire::Route;
-use crate::Problem;
 use crate::fingerprint::digest;
 use crate::node::{Node, Value};
+use crate::problem::Problem;
 use crate::resource::{HANDLE_TYPE, READY_TYPE, RELAY_TYPE, WAIT_TYPE};
 
 /// The last poll starts at the deadline and may run for 14 minutes. The wait condition outlasts it,

@@ -14,10 +14,11 @@ use super::schedule::{Limit, Scheduler};
 use crate::graph::{Graph, Kind, Vertex};
 use crate::node::Node;
 use crate::parameters::Known;
-use crate::read::too_large;
+use crate::problem::Problem;
 use crate::resource::{condition_of, type_of};
+use crate::size::{MAX_BYTES, too_large};
 use crate::timing::long_resources;
-use crate::{MAX_BYTES, Problem, loops, sam};
+use crate::{loops, sam};
 
 /// About what an order between two resources adds to a template, beside their names.
 const BYTES_PER_ORDER: usize = 16;

@@ -3,10 +3,9 @@
 use std::collections::HashSet;
 
 use crate::node::Node;
-use crate::problem::nearest;
-use crate::read::too_large;
+use crate::problem::{Problem, nearest};
 use crate::resource::{is_custom_type, own_provider, settings_of, type_of};
-use crate::{MAX_BYTES, Problem};
+use crate::size::{MAX_BYTES, too_large};
 
 const SECTIONS: [&str; 2] = ["Defaults", "Limits"];
 

@@ -19,10 +19,13 @@ use self::plan::{Plan, plan};
 use self::rewire::{Route, Routes};
 use crate::graph::Graph;
 use crate::node::{Map, Node, Value};
+use crate::options::Options;
 use crate::parameters::Known;
-use crate::read::too_large;
+use crate::problem::Problem;
+use crate::references::FOR_EACH;
 use crate::resource::{settings_of, type_of};
-use crate::{MAX_BYTES, MAX_RESOURCES, Options, Problem, handlers, loops};
+use crate::size::{MAX_BYTES, MAX_RESOURCES, too_large};
+use crate::{handlers, loops};
 
 /// Transforms `root` in place and gives the warnings.
 pub(crate) fn expand(root: &mut Node, options: &Options) -> Result<Vec<Problem>, Problem> {
@@ -55,8 +58,7 @@ pub(crate) fn expand(root: &mut Node, options: &Options) -> Result<Vec<Problem>,
 pub(crate) fn prepare(root: &mut Node, warnings: &mut Vec<Problem>) -> Result<Metadata, Problem> {
     loops::unroll(root)?;
     let metadata = Metadata::take(root)?;
-    for (key, node) in root.section("Resources").filter(|(key, _)| key.starts_with(loops::FOR_EACH))
-    {
+    for (key, node) in root.section("Resources").filter(|(key, _)| key.starts_with(FOR_EACH)) {
         let body = node.children().nth(2).map(loops::resources_within).unwrap_or_default();
         let is_driven = |resource: &Node| {
             settings_of(resource).is_some() || metadata.defaults.get(type_of(resource)).is_some()

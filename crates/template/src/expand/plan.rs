@@ -7,10 +7,12 @@ use super::after::After;
 use crate::fingerprint::Fingerprints;
 use crate::graph::{Graph, Kind};
 use crate::node::Node;
+use crate::options::Options;
 use crate::parameters::Known;
+use crate::problem::{Problem, Severity};
 use crate::resource::{Driven, driven, has_own_handle, other_backend};
+use crate::size::MAX_RESOURCES;
 use crate::timing::Timing;
-use crate::{MAX_RESOURCES, Options, Problem, Severity};
 
 /// Ten stacks' worth. Past `MAX_RESOURCES` there is a warning; this only keeps memory in bounds.
 const MOST_RELAYS: u64 = 5000;

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use longhaul_core::settings::REVISION_ATTRIBUTE;
 
 use crate::fingerprint::{Digest, digest};
+use crate::loops;
 use crate::node::{Node, Value};
-use crate::references::{Use, redirect, references, uses};
-use crate::{Problem, loops};
+use crate::problem::Problem;
+use crate::references::{FOR_EACH, Use, redirect, references, uses};
 
 /// The sections that can read a resource. `Globals` is SAM's.
 const READERS: [&str; 3] = ["Resources", "Globals", "Outputs"];
@@ -55,7 +56,7 @@ fn redirect_depends_on(
     resource: &mut Node,
     rename: &mut impl FnMut(&str, Option<&Node>) -> Option<String>,
 ) {
-    if id.starts_with(loops::FOR_EACH) {
+    if id.starts_with(FOR_EACH) {
         let body = resource.children_mut().nth(2).and_then(Node::as_map_mut);
         return body
             .into_iter()

@@ -1,6 +1,6 @@
 //! From bytes to text with `\n` for line ends.
 
-use crate::{Place, Problem};
+use crate::problem::{Place, Problem};
 
 pub(super) fn decode(bytes: &[u8]) -> Result<String, Problem> {
     // A template starts with an ASCII character, so a zero byte gives UTF-16 away without a mark.

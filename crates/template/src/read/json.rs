@@ -5,9 +5,10 @@ use jsonc_parser::common::Ranged;
 use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use super::{MAX_DEPTH, insert, too_deep};
+use super::mapping::insert;
 use crate::node::{Map, Node, Value};
-use crate::{Place, Problem};
+use crate::problem::{Place, Problem};
+use crate::size::{MAX_DEPTH, too_deep};
 
 const DIALECT: ParseOptions = ParseOptions {
     allow_comments: true,

@@ -2,15 +2,14 @@
 
 mod encoding;
 mod json;
+mod mapping;
 pub(crate) mod scalar;
 mod yaml;
 
-use crate::node::{Map, Node};
-use crate::problem::MOST_PROBLEMS;
-use crate::{Format, MAX_BYTES, Place, Problem};
-
-/// Real templates stay under 30 levels. The bound is what makes recursion over a tree safe.
-pub(crate) const MAX_DEPTH: usize = 100;
+use crate::node::Node;
+use crate::options::Format;
+use crate::problem::Problem;
+use crate::size::{MAX_BYTES, too_large};
 
 pub(crate) fn read(bytes: &[u8], warnings: &mut Vec<Problem>) -> Result<(Node, Format), Problem> {
     if bytes.len() > MAX_BYTES {
@@ -43,34 +42,4 @@ fn check_shape(root: &Node) -> Result<(), Problem> {
         None if root.get("Fn::Transform").is_some() => Ok(()),
         None => Err(Problem::unreadable(root.place, "There is no Resources section", fix)),
     }
-}
-
-/// Of a key that is repeated, CloudFormation keeps the last value.
-fn insert(map: &mut Map, key: String, node: Node, warnings: &mut Vec<Problem>) {
-    if let Some(earlier) = map.get(&key).filter(|_| warnings.len() <= MOST_PROBLEMS) {
-        let [first, last] = [earlier, &node].map(|node| node.place.map_or(0, |place| place.line));
-        warnings.push(Problem::warning(
-            "repeated-key",
-            node.place,
-            format!("The key {key:?} on line {first} is ignored, because line {last} repeats it"),
-            "Remove or rename one of the two",
-        ));
-    }
-    map.insert(key, node);
-}
-
-pub(crate) fn too_large(place: Option<Place>, subject: &str) -> Problem {
-    Problem::unreadable(
-        place,
-        format!("{subject} over the size limit of {} MiB", MAX_BYTES >> 20),
-        "CloudFormation takes 1 MB at most: split it into several stacks",
-    )
-}
-
-fn too_deep(place: Place) -> Problem {
-    Problem::unreadable(
-        Some(place),
-        format!("The nesting is deeper than the limit of {MAX_DEPTH} levels"),
-        "Flatten the value, or pass it as a string",
-    )
 }

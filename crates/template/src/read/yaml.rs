@@ -4,10 +4,11 @@ use std::collections::HashMap;
 
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
 
-use super::{MAX_DEPTH, insert, scalar, too_deep};
+use super::mapping::insert;
+use super::scalar;
 use crate::node::{Map, Node, Value};
-use crate::problem::nearest;
-use crate::{MAX_BYTES, Place, Problem};
+use crate::problem::{Place, Problem, nearest};
+use crate::size::{MAX_BYTES, MAX_DEPTH, too_deep};
 
 #[rustfmt::skip]
 const SHORT_TAGS: [&str; 27] = [

@@ -3,8 +3,8 @@
 pub(crate) mod json;
 pub(crate) mod yaml;
 
-use crate::Format;
 use crate::node::Node;
+use crate::options::Format;
 
 /// The text, unless it would be longer than `limit`. Writing stops as soon as it is.
 pub(crate) fn within(root: &Node, format: Format, limit: usize) -> Option<String> {
