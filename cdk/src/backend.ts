@@ -1,6 +1,6 @@
 import { Stack } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
-import { mistake } from './mistake';
+import { errorAt } from './errors';
 
 /** A deployment of Longhaul in the account and region of the stacks that use it. */
 export interface Backend {
@@ -19,28 +19,28 @@ export interface Backend {
   readonly macroName?: string;
 }
 
-export type NamedBackend = Required<Backend>;
+export type ResolvedBackend = Required<Backend>;
 
-export function nameBackend(where: IConstruct, backend: Backend = {}): NamedBackend {
+export function resolveBackend(where: IConstruct, backend: Backend = {}): ResolvedBackend {
   const { stackName = 'longhaul', macroName = 'Longhaul' } = backend;
   if (!/^[A-Za-z][A-Za-z0-9-]{0,127}$/.test(stackName)) {
-    throw mistake(where, `backend.stackName: ${JSON.stringify(stackName)} is not a stack's name; write it out, such as "longhaul"`);
+    throw errorAt(where, `backend.stackName: ${JSON.stringify(stackName)} is not a stack's name; write it out, such as "longhaul"`);
   }
   if (!/^[\w-]{1,255}$/.test(macroName)) {
-    throw mistake(where, `backend.macroName: ${JSON.stringify(macroName)} is not a macro's name; write it out, such as "Longhaul"`);
+    throw errorAt(where, `backend.macroName: ${JSON.stringify(macroName)} is not a macro's name; write it out, such as "Longhaul"`);
   }
   return { stackName, macroName };
 }
 
-const backendOfStack = new WeakMap<Stack, NamedBackend>();
+const backendOfStack = new WeakMap<Stack, ResolvedBackend>();
 
 /** Adds the backend's transform to the stack that holds `where`. */
-export function useBackend(where: IConstruct, backend: NamedBackend): void {
+export function useBackend(where: IConstruct, backend: ResolvedBackend): void {
   const stack = Stack.of(where);
   const inUse = backendOfStack.get(stack) ?? backend;
-  // A macro expands every Longhaul resource of a template, so two would each take the other's.
+  // A macro expands every Longhaul resource of a template, so two backends cannot share one.
   if (inUse.stackName !== backend.stackName || inUse.macroName !== backend.macroName) {
-    throw mistake(
+    throw errorAt(
       where,
       `uses ${describe(backend)}, but its stack already uses ${describe(inUse)}; ` +
         'give every Provider and Limits of one stack the same backend',
@@ -56,6 +56,6 @@ export function useBackend(where: IConstruct, backend: NamedBackend): void {
   }
 }
 
-function describe(backend: NamedBackend): string {
+function describe(backend: ResolvedBackend): string {
   return `the backend "${backend.stackName}" with the macro "${backend.macroName}"`;
 }

@@ -2,7 +2,7 @@ import { Annotations } from 'aws-cdk-lib';
 import { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { CfnStateMachine, IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { IConstruct } from 'constructs';
-import { mistake } from './mistake';
+import { errorAt } from './errors';
 import { OperationOptions } from './options';
 import { ProviderProps } from './provider-props';
 
@@ -12,8 +12,8 @@ export interface Driver {
   readonly settings: Record<string, string | undefined>;
   readonly handlers: Array<IFunction | IStateMachine>;
   /** Options that would be ignored, and so are refused. */
-  readonly meaningless: Array<keyof OperationOptions>;
-  /** Completes "means nothing ...". */
+  readonly unusedOptions: Array<keyof OperationOptions>;
+  /** Ends the error about such an option: "queryInterval: means nothing <description>". */
   readonly description: string;
 }
 
@@ -22,7 +22,7 @@ const POLLING: Array<keyof OperationOptions> = ['queryInterval', 'maxQueryInterv
 export function chooseDriver(where: IConstruct, props: ProviderProps): Driver {
   const { onEventHandler, isCompleteHandler, stateMachine, callbackHandler } = props;
   if (isCompleteHandler && !onEventHandler) {
-    throw mistake(where, 'isCompleteHandler polls what onEventHandler started; set onEventHandler too');
+    throw errorAt(where, 'isCompleteHandler polls what onEventHandler started; set onEventHandler too');
   }
   const drivers = [
     onEventHandler && functions(onEventHandler, isCompleteHandler),
@@ -30,7 +30,7 @@ export function chooseDriver(where: IConstruct, props: ProviderProps): Driver {
     callbackHandler && callback(callbackHandler),
   ].filter((driver) => driver !== undefined);
   if (drivers.length !== 1) {
-    throw mistake(where, `set exactly one of onEventHandler, stateMachine and callbackHandler, not ${drivers.length}`);
+    throw errorAt(where, `set exactly one of onEventHandler, stateMachine and callbackHandler, not ${drivers.length}`);
   }
   return drivers[0];
 }
@@ -39,7 +39,7 @@ function functions(onEvent: IFunction, isComplete?: IFunction): Driver {
   return {
     settings: { OnEvent: onEvent.functionArn, IsComplete: isComplete?.functionArn },
     handlers: isComplete ? [onEvent, isComplete] : [onEvent],
-    meaningless: isComplete ? [] : [...POLLING, 'optimistic'],
+    unusedOptions: isComplete ? [] : [...POLLING, 'optimistic'],
     description: 'without isCompleteHandler',
   };
 }
@@ -47,7 +47,7 @@ function functions(onEvent: IFunction, isComplete?: IFunction): Driver {
 function machine(where: IConstruct, stateMachine: IStateMachine): Driver {
   const resource = stateMachine.node.defaultChild as CfnStateMachine | undefined;
   if (resource?.stateMachineType === 'EXPRESS') {
-    throw mistake(where, 'stateMachine: an express execution cannot be watched or stopped; use StateMachineType.STANDARD');
+    throw errorAt(where, 'stateMachine: an express execution cannot be watched or stopped; use StateMachineType.STANDARD');
   }
   const encryption = resource?.encryptionConfiguration as CfnStateMachine.EncryptionConfigurationProperty | undefined;
   if (encryption?.type === 'CUSTOMER_MANAGED_KMS_KEY') {
@@ -60,7 +60,7 @@ function machine(where: IConstruct, stateMachine: IStateMachine): Driver {
   return {
     settings: { StateMachine: stateMachine.stateMachineArn },
     handlers: [stateMachine],
-    meaningless: ['tolerateErrors'],
+    unusedOptions: ['tolerateErrors'],
     description: 'with a stateMachine',
   };
 }
@@ -69,7 +69,7 @@ function callback(handler: IFunction): Driver {
   return {
     settings: { Callback: handler.functionArn },
     handlers: [handler],
-    meaningless: POLLING,
+    unusedOptions: POLLING,
     description: 'with a callbackHandler, which is never polled',
   };
 }

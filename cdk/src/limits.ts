@@ -1,7 +1,7 @@
 import { Stack, Token } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
-import { Backend, nameBackend, useBackend } from './backend';
-import { mistake } from './mistake';
+import { Backend, resolveBackend, useBackend } from './backend';
+import { errorAt } from './errors';
 import { count } from './values';
 
 /** Properties of `Limits`. */
@@ -35,15 +35,15 @@ export class Limits extends Construct {
     const limits: Record<string, number> = { ...metadata?.Limits };
     for (const [type, limit] of Object.entries(props.concurrency)) {
       if (!/^[\w*@-]+(::[\w*@-]+)*$/.test(type) || !/::|\*/.test(type)) {
-        throw mistake(this, `concurrency: ${JSON.stringify(type)} is not a type like AWS::SSM::Parameter or a pattern like AWS::Route53::*`);
+        throw errorAt(this, `concurrency: ${JSON.stringify(type)} is not a type like AWS::SSM::Parameter or a pattern like AWS::Route53::*`);
       }
       if (Token.isUnresolved(limit)) {
-        throw mistake(this, `concurrency of ${type}: must be a plain number, as it shapes the template`);
+        throw errorAt(this, `concurrency of ${type}: must be a plain number, as it shapes the template`);
       }
       count(this, `concurrency of ${type}`, limit, 1);
       limits[type] = Math.min(limit, limits[type] ?? limit);
     }
     stack.addMetadata('Longhaul', { ...metadata, Limits: limits });
-    useBackend(this, nameBackend(this, props.backend));
+    useBackend(this, resolveBackend(this, props.backend));
   }
 }

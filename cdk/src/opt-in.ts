@@ -2,7 +2,7 @@ import { Annotations, Stack, TagManager, Token, TokenComparison } from 'aws-cdk-
 import { IFunction, IVersion } from 'aws-cdk-lib/aws-lambda';
 import { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { IConstruct } from 'constructs';
-import { mistake } from './mistake';
+import { errorAt } from './errors';
 
 const TAG = 'longhaul';
 
@@ -20,26 +20,26 @@ export function optIn(provider: IConstruct, handler: IFunction | IStateMachine, 
   }
   const tagged = tags.tagValues()[TAG];
   if (tagged !== undefined && tagged !== backend) {
-    throw mistake(provider, `${handler.node.path} is already a handler of the backend "${tagged}"; it cannot serve "${backend}" too`);
+    throw errorAt(provider, `${handler.node.path} is already a handler of the backend "${tagged}"; it cannot serve "${backend}" too`);
   }
   tags.setTag(TAG, backend);
-  // `Tags.of(scope)` is applied later, and wins.
+  // `Tags.of(scope)` is applied later and can overwrite the tag, so check it again at the end.
   provider.node.addValidation({
     validate: () => {
       const value = tags.tagValues()[TAG];
-      const fate = value === undefined ? 'removed' : `set to "${value}"`;
-      return value === backend ? [] : [`${handler.node.path} needs the tag ${TAG}=${backend}, but the app has it ${fate}; leave that tag alone`];
+      const change = value === undefined ? 'removed' : `set to "${value}"`;
+      return value === backend ? [] : [`${handler.node.path} needs the tag ${TAG}=${backend}, but the app has it ${change}; leave that tag alone`];
     },
   });
 }
 
 /** The backend that serves `resource` calls handlers of its own account and region only. */
-export function checkReach(resource: IConstruct, handler: IFunction | IStateMachine): void {
+export function checkSameEnvironment(resource: IConstruct, handler: IFunction | IStateMachine): void {
   const { env } = 'functionArn' in handler ? unqualified(handler) : handler;
   const stack = Stack.of(resource);
   for (const part of ['account', 'region'] as const) {
     if (Token.compareStrings(env[part], stack[part]) === TokenComparison.DIFFERENT) {
-      throw mistake(
+      throw errorAt(
         resource,
         `its handler ${handler.node.path} is in the ${part} ${env[part]}, which the backend cannot reach; use one in ${stack[part]}`,
       );
@@ -48,7 +48,7 @@ export function checkReach(resource: IConstruct, handler: IFunction | IStateMach
 }
 
 function resourceOf(handler: IFunction | IStateMachine): IConstruct | undefined {
-  // A SingletonFunction only stands in for its function, whose node this is.
+  // A SingletonFunction is a proxy. Its `permissionsNode` is the node of the real function.
   return ('functionArn' in handler ? unqualified(handler).permissionsNode : handler.node).defaultChild;
 }
 

@@ -2,7 +2,7 @@
 
 import { CfnResource } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
-import { mistake } from './mistake';
+import { errorAt } from './errors';
 import { OperationOptions } from './options';
 
 function propertiesOf(resource: CfnResource): Record<string, unknown> {
@@ -27,20 +27,20 @@ export function serviceTokenOf(node?: IConstruct): unknown {
 export function serviceTimeoutOf(resource: CfnResource): number | undefined {
   const properties = propertiesOf(resource);
   const seconds = Number(properties.ServiceTimeout ?? properties.serviceTimeout);
-  // A token is a negative number, or none.
+  // An unresolved token becomes a negative number or NaN.
   return seconds >= 1 ? seconds : undefined;
 }
 
 export function checkProperties(resource: CfnResource, options: OperationOptions): void {
   const names = Object.keys(propertiesOf(resource));
   if (names.includes('Longhaul')) {
-    throw mistake(resource, 'the provider writes the Longhaul property; use provider.configure(resource, options) instead');
+    throw errorAt(resource, 'the provider writes the Longhaul property; use provider.configure(resource, options) instead');
   }
   // A name that is merely absent may be an optional property.
   for (const name of options.replaceOn ?? []) {
     const meant = names.find((other) => other.toLowerCase() === name.toLowerCase());
     if (meant && !names.includes(name)) {
-      throw mistake(resource, `replaceOn: there is no property "${name}"; did you mean "${meant}"?`);
+      throw errorAt(resource, `replaceOn: there is no property "${name}"; did you mean "${meant}"?`);
     }
   }
 }

@@ -1,9 +1,9 @@
 import { AspectPriority, Aspects, CfnResource, CustomResource, Fn, IResolveContext, Lazy, Stage } from 'aws-cdk-lib';
 import { Construct, IConstruct } from 'constructs';
-import { nameBackend, NamedBackend, useBackend } from './backend';
+import { resolveBackend, ResolvedBackend, useBackend } from './backend';
 import { chooseDriver, Driver } from './driver';
-import { mistake } from './mistake';
-import { checkReach, optIn } from './opt-in';
+import { errorAt } from './errors';
+import { checkSameEnvironment, optIn } from './opt-in';
 import { OperationOptions, ResourceOptions } from './options';
 import { checkProperties, serviceTimeoutOf, serviceTokenOf } from './properties';
 import { ProviderProps } from './provider-props';
@@ -19,22 +19,22 @@ export class Provider extends Construct {
   /** Pass this, as it is, to a `CustomResource` in any stack of the same app or stage. */
   public readonly serviceToken: string;
 
-  private readonly backend: NamedBackend;
+  private readonly backend: ResolvedBackend;
   private readonly driver: Driver;
   private readonly defaults: OperationOptions;
   private readonly overrides = new Map<IConstruct | undefined, ResourceOptions>();
-  private readonly served = new Set<IConstruct>();
+  private readonly resources = new Set<IConstruct>();
 
   constructor(scope: Construct, id: string, props: ProviderProps) {
     super(scope, id);
-    this.backend = nameBackend(this, props.backend);
+    this.backend = resolveBackend(this, props.backend);
     this.driver = chooseDriver(this, props);
-    // JavaScript lets it through, and every resource would take over the same ID.
+    // Plain JavaScript can pass `adopt` here, and every resource would take over the same ID.
     if ((props as ResourceOptions).adopt) {
-      throw mistake(this, 'adopt: is a setting of one resource; use provider.configure(resource, { adopt })');
+      throw errorAt(this, 'adopt: is a setting of one resource; use provider.configure(resource, { adopt })');
     }
     this.defaults = props;
-    // Fails here, where the stack trace shows the user's line, rather than in the aspect.
+    // Validate the options now, while the stack trace still shows the user's line.
     renderSettings(this, this.driver, props);
 
     for (const handler of new Set(this.driver.handlers)) {
@@ -44,7 +44,7 @@ export class Provider extends Construct {
     // A token of this provider's own, by which the aspect knows its resources in any stack.
     this.serviceToken = Lazy.uncachedString({ produce: (context) => this.importServiceToken(context) });
     Aspects.of(Stage.of(this) ?? this.node.root).add(
-      { visit: (node) => this.serve(node) },
+      { visit: (node) => this.applySettings(node) },
       { priority: AspectPriority.MUTATING },
     );
   }
@@ -58,33 +58,33 @@ export class Provider extends Construct {
   public configure(resource: CustomResource, options: ResourceOptions): void {
     const child = resource.node.defaultChild;
     if (serviceTokenOf(child) !== this.serviceToken) {
-      throw mistake(resource, `does not have the serviceToken of ${this.node.path}, so that provider cannot configure it`);
+      throw errorAt(resource, `does not have the serviceToken of ${this.node.path}, so that provider cannot configure it`);
     }
     const merged = overlay(this.overrides.get(child) ?? this.defaults, options);
     renderSettings(resource, this.driver, merged);
     this.overrides.set(child, merged);
   }
 
-  private serve(node: IConstruct): void {
+  private applySettings(node: IConstruct): void {
     if (!CfnResource.isCfnResource(node) || serviceTokenOf(node) !== this.serviceToken) {
       return;
     }
     const options = this.overrides.get(node) ?? this.defaults;
     checkProperties(node, options);
-    this.driver.handlers.forEach((handler) => checkReach(node, handler));
+    this.driver.handlers.forEach((handler) => checkSameEnvironment(node, handler));
     for (const [key, value] of Object.entries(renderSettings(node, this.driver, options, serviceTimeoutOf(node)))) {
       if (value !== undefined) {
         node.addPropertyOverride(`Longhaul.${key}`, value);
       }
     }
     useBackend(node, this.backend);
-    this.served.add(node);
+    this.resources.add(node);
   }
 
   private importServiceToken(context: IResolveContext): string {
-    // While an app is prepared, after its aspects, the scope is the element that holds the token.
-    if (context.preparing && !this.served.has(context.scope)) {
-      throw mistake(
+    // The CDK prepares an app after its aspects ran. `scope` is then the element that uses the token.
+    if (context.preparing && !this.resources.has(context.scope)) {
+      throw errorAt(
         context.scope,
         `uses the serviceToken of ${this.node.path} where that provider's settings cannot follow it; ` +
           'pass it unchanged as the serviceToken of a CustomResource in the same app or stage',

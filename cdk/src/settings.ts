@@ -3,7 +3,7 @@
 import { Duration, Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
 import { Driver } from './driver';
-import { mistake } from './mistake';
+import { errorAt } from './errors';
 import { Adopt, ResourceOptions, Throttle } from './options';
 import { count, duration, milliseconds, text } from './values';
 
@@ -15,31 +15,31 @@ const SHORTEST_PAUSE_MILLIS = 100;
 
 /** Lays `own` over `inherited`, option by option. */
 export function overlay(inherited: ResourceOptions, own: ResourceOptions): ResourceOptions {
-  // Otherwise the provider's `timeouts.create` would beat the resource's `totalTimeout`. A long
-  // Delete stays, as `totalTimeout` could not ask for it again.
+  // A resource's `totalTimeout` replaces the inherited Create and Update timeouts. The inherited
+  // Delete timeout stays, because `totalTimeout` cannot ask for a long Delete.
   const inheritedTimeouts = own.totalTimeout ? { delete: inherited.timeouts?.delete } : inherited.timeouts;
   const setsPause = own.queryInterval ?? own.maxQueryInterval;
   return {
     ...inherited,
     ...(setsPause && { queryInterval: undefined, maxQueryInterval: undefined }),
-    ...given(own),
-    timeouts: { ...inheritedTimeouts, ...given(own.timeouts ?? {}) },
+    ...withoutUndefined(own),
+    timeouts: { ...inheritedTimeouts, ...withoutUndefined(own.timeouts ?? {}) },
   };
 }
 
-function given<T extends object>(options: T): Partial<T> {
+function withoutUndefined<T extends object>(options: T): Partial<T> {
   return Object.fromEntries(Object.entries(options).filter(([, value]) => value !== undefined)) as Partial<T>;
 }
 
 /** Throws if the options are wrong, or mean nothing to the driver. */
 export function renderSettings(where: IConstruct, driver: Driver, options: ResourceOptions, serviceTimeout = 3600): Settings {
-  for (const name of driver.meaningless) {
+  for (const name of driver.unusedOptions) {
     if (options[name] !== undefined && options[name] !== false) {
-      throw mistake(where, `${name}: means nothing ${driver.description}; remove it`);
+      throw errorAt(where, `${name}: means nothing ${driver.description}; remove it`);
     }
   }
   if (options.keepId && options.replaceOn?.length) {
-    throw mistake(where, 'keepId: a replacement needs a new ID; set keepId: false or replaceOn: []');
+    throw errorAt(where, 'keepId: a replacement needs a new ID; set keepId: false or replaceOn: []');
   }
   return {
     ...driver.settings,
@@ -61,20 +61,20 @@ function hold(serviceTimeout: number): Duration {
   return Duration.seconds(Math.max(Math.floor(serviceTimeout - margin), 1));
 }
 
-function timeouts(where: IConstruct, options: ResourceOptions, longestUnaskedDelete: Duration): Settings {
+function timeouts(where: IConstruct, options: ResourceOptions, defaultDeleteLimit: Duration): Settings {
   const total = options.totalTimeout ?? DEFAULT_TIMEOUT;
-  const spelled = duration(where, 'totalTimeout', total);
-  const fitsDelete = !total.isUnresolved() && milliseconds(total) <= milliseconds(longestUnaskedDelete);
+  const totalText = duration(where, 'totalTimeout', total);
+  const fitsDelete = !total.isUnresolved() && milliseconds(total) <= milliseconds(defaultDeleteLimit);
   return {
-    Create: duration(where, 'timeouts.create', options.timeouts?.create) ?? spelled,
-    Update: duration(where, 'timeouts.update', options.timeouts?.update) ?? spelled,
-    Delete: duration(where, 'timeouts.delete', options.timeouts?.delete ?? (fitsDelete ? total : longestUnaskedDelete)),
+    Create: duration(where, 'timeouts.create', options.timeouts?.create) ?? totalText,
+    Update: duration(where, 'timeouts.update', options.timeouts?.update) ?? totalText,
+    Delete: duration(where, 'timeouts.delete', options.timeouts?.delete ?? (fitsDelete ? total : defaultDeleteLimit)),
   };
 }
 
 function polling(where: IConstruct, options: ResourceOptions): Settings {
   if (options.queryInterval && options.maxQueryInterval) {
-    throw mistake(where, 'queryInterval is a fixed pause and maxQueryInterval bounds a growing one; set only one');
+    throw errorAt(where, 'queryInterval is a fixed pause and maxQueryInterval bounds a growing one; set only one');
   }
   return {
     NoWait: count(where, 'noWaitPolls', options.noWaitPolls, 0),
@@ -86,10 +86,10 @@ function polling(where: IConstruct, options: ResourceOptions): Settings {
 
 function throttle(where: IConstruct, options: Throttle): Settings {
   if (!Token.isUnresolved(options.group) && !/^[\w.:/ -]{1,128}$/.test(text(where, 'throttle.group', options.group))) {
-    throw mistake(where, `throttle.group: ${JSON.stringify(options.group)} is not a name; use up to 128 letters, digits and - _ . : /`);
+    throw errorAt(where, `throttle.group: ${JSON.stringify(options.group)} is not a name; use up to 128 letters, digits and - _ . : /`);
   }
   if (options.burst !== undefined && !options.rate) {
-    throw mistake(where, 'throttle.burst: needs a rate beside it, such as Rate.perSecond(5)');
+    throw errorAt(where, 'throttle.burst: needs a rate beside it, such as Rate.perSecond(5)');
   }
   return {
     Group: options.group,
@@ -101,7 +101,7 @@ function throttle(where: IConstruct, options: Throttle): Settings {
 
 function adopt(where: IConstruct, options: Adopt): Settings {
   if (options.id?.length > 1024) {
-    throw mistake(where, 'adopt.id: a physical ID is at most 1,024 bytes');
+    throw errorAt(where, 'adopt.id: a physical ID is at most 1,024 bytes');
   }
   return { Id: text(where, 'adopt.id', options.id), Data: options.data };
 }

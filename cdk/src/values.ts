@@ -1,12 +1,12 @@
-// Each function checks one kind of value and spells it for a template.
+// Each function checks one kind of value and formats it for a template.
 // A value that is known only at deployment is left for the backend to check.
 
 import { Duration, Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
-import { mistake } from './mistake';
+import { errorAt } from './errors';
 
-const LONGEST = Duration.hours(12);
-const MOST = 2 ** 32 - 1;
+const MAX_DURATION = Duration.hours(12);
+const MAX_COUNT = 2 ** 32 - 1;
 const UNITS: Array<[string, number]> = [['h', 3_600_000], ['m', 60_000], ['s', 1000], ['ms', 1]];
 
 export function duration(where: IConstruct, name: string, value?: Duration, leastMillis = 1): string | undefined {
@@ -15,22 +15,22 @@ export function duration(where: IConstruct, name: string, value?: Duration, leas
   }
   if (value.isUnresolved()) {
     if (!['seconds', 'minutes', 'hours'].includes(value.unitLabel())) {
-      throw mistake(where, `${name}: a duration from a token must be in seconds, minutes or hours, not ${value.unitLabel()}`);
+      throw errorAt(where, `${name}: a duration from a token must be in seconds, minutes or hours, not ${value.unitLabel()}`);
     }
     return value.formatTokenToNumber();
   }
   const millis = milliseconds(value);
-  if (!(millis >= leastMillis && millis <= milliseconds(LONGEST))) {
-    throw mistake(where, `${name}: must be from ${spell(leastMillis)} to 12h, not ${spell(millis)}`);
+  if (!(millis >= leastMillis && millis <= milliseconds(MAX_DURATION))) {
+    throw errorAt(where, `${name}: must be from ${formatMillis(leastMillis)} to 12h, not ${formatMillis(millis)}`);
   }
-  return spell(millis);
+  return formatMillis(millis);
 }
 
 export function milliseconds(value: Duration): number {
   return Math.round(value.toMilliseconds({ integral: false }));
 }
 
-function spell(millis: number): string {
+function formatMillis(millis: number): string {
   let text = '';
   let left = millis;
   for (const [unit, size] of UNITS) {
@@ -42,17 +42,17 @@ function spell(millis: number): string {
   return text || `${millis}s`;
 }
 
-export function count(where: IConstruct, name: string, value: number | undefined, least: number, most = MOST): number | undefined {
+export function count(where: IConstruct, name: string, value: number | undefined, least: number, most = MAX_COUNT): number | undefined {
   if (value === undefined || Token.isUnresolved(value) || (Number.isInteger(value) && value >= least && value <= most)) {
     return value;
   }
-  const range = most === MOST ? `of ${least} or more` : `from ${least} to ${most}`;
-  throw mistake(where, `${name}: must be a whole number ${range}, not ${value}`);
+  const range = most === MAX_COUNT ? `of ${least} or more` : `from ${least} to ${most}`;
+  throw errorAt(where, `${name}: must be a whole number ${range}, not ${value}`);
 }
 
 export function text(where: IConstruct, name: string, value: string): string {
   if (!value?.trim()) {
-    throw mistake(where, `${name}: must not be empty`);
+    throw errorAt(where, `${name}: must not be empty`);
   }
   return value;
 }

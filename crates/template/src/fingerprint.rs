@@ -4,9 +4,9 @@ use sha2::{Digest as _, Sha256};
 
 use crate::graph::{Graph, Kind, Vertex};
 use crate::node::{Node, Value};
-use crate::parameters::{Known, hidden_as};
+use crate::parameters::{KnownValues, hidden_kind};
 use crate::problem::{Place, Problem};
-use crate::read::scalar::loses_spelling;
+use crate::read::scalar::loses_digits;
 use crate::references::{is_dynamic, target};
 
 pub(crate) type Digest = [u8; 32];
@@ -20,14 +20,14 @@ pub(crate) struct Unseen {
 
 pub(crate) struct Fingerprints {
     digests: Vec<Digest>,
-    /// For each vertex, one whose value flows into it and is hidden from any transform.
+    /// For each vertex, a value that flows into it and that no transform can see.
     hidden: Vec<Option<Unseen>>,
-    /// Likewise, for a parameter that has no default and was not given.
+    /// For each vertex, a parameter that flows into it and has no known value.
     missing: Vec<Option<Unseen>>,
 }
 
 impl Fingerprints {
-    pub fn new(graph: &Graph<'_>, known: Known<'_>) -> Self {
+    pub fn new(graph: &Graph<'_>, known: KnownValues<'_>) -> Self {
         let own = graph.vertices.iter().map(|vertex| own_digest(vertex, known));
         let mut digests: Vec<_> = own.collect();
         let with_dependencies = |digests: &[Digest], vertex: usize| {
@@ -38,15 +38,15 @@ impl Fingerprints {
         for &vertex in &order.sorted {
             digests[vertex] = with_dependencies(&digests, vertex);
         }
-        // What looks like a cycle may be none once SAM or the conditions have had their say. Taking
-        // all such vertices as one can only rotate too often.
+        // SAM or a condition may break what looks like a cycle here. All such vertices share one
+        // digest, which at worst renews a wait condition needlessly.
         let cyclic = order.cyclic.iter().map(|&vertex| with_dependencies(&digests, vertex));
-        let tangle = combine([0; 32], cyclic.collect());
+        let all_cyclic = combine([0; 32], cyclic.collect());
         for &vertex in &order.cyclic {
-            digests[vertex] = combine(digests[vertex], vec![tangle]);
+            digests[vertex] = combine(digests[vertex], vec![all_cyclic]);
         }
-        let hidden = spread(graph, |vertex| hidden(vertex, known));
-        Self { digests, hidden, missing: spread(graph, |vertex| missing(vertex, known)) }
+        let hidden = propagate(graph, |vertex| hidden(vertex, known));
+        Self { digests, hidden, missing: propagate(graph, |vertex| missing(vertex, known)) }
     }
 
     pub fn digest(&self, vertex: usize) -> Digest {
@@ -79,12 +79,12 @@ impl Unseen {
     }
 }
 
-fn hidden(vertex: &Vertex<'_>, known: Known<'_>) -> Option<Unseen> {
+fn hidden(vertex: &Vertex<'_>, known: KnownValues<'_>) -> Option<Unseen> {
     let Vertex { kind, name, node, .. } = *vertex;
     if kind != Kind::Parameter {
-        return vertex.outside.clone().map(|(what, place)| Unseen { what, place });
+        return vertex.external.clone().map(|(what, place)| Unseen { what, place });
     }
-    let what = match hidden_as(node) {
+    let what = match hidden_kind(node) {
         Some(kind) => format!("the {kind} parameter {name}"),
         None if is_dynamic(&known.parameter(name)?) => {
             format!("the parameter {name}, whose value is a dynamic reference")
@@ -94,15 +94,17 @@ fn hidden(vertex: &Vertex<'_>, known: Known<'_>) -> Option<Unseen> {
     Some(Unseen { what, place: node.place })
 }
 
-fn missing(vertex: &Vertex<'_>, known: Known<'_>) -> Option<Unseen> {
+fn missing(vertex: &Vertex<'_>, known: KnownValues<'_>) -> Option<Unseen> {
     let Vertex { kind, name, node, .. } = *vertex;
-    (kind == Kind::Parameter && hidden_as(node).is_none() && known.parameter(name).is_none()).then(
-        || Unseen { what: format!("the parameter {name}, which has no value"), place: node.place },
-    )
+    (kind == Kind::Parameter && hidden_kind(node).is_none() && known.parameter(name).is_none())
+        .then(|| Unseen {
+            what: format!("the parameter {name}, which has no value"),
+            place: node.place,
+        })
 }
 
 /// Marks every vertex that a source's value flows into.
-fn spread(
+fn propagate(
     graph: &Graph<'_>,
     source: impl Fn(&Vertex<'_>) -> Option<Unseen>,
 ) -> Vec<Option<Unseen>> {
@@ -125,16 +127,16 @@ fn spread(
     marks
 }
 
-fn own_digest(vertex: &Vertex<'_>, known: Known<'_>) -> Digest {
+fn own_digest(vertex: &Vertex<'_>, known: KnownValues<'_>) -> Digest {
     let mut hasher = Sha256::new();
-    feed_text(&mut hasher, vertex.name);
+    hash_text(&mut hasher, vertex.name);
     match known.parameter(vertex.name).filter(|_| vertex.kind == Kind::Parameter) {
         Some(value) => {
-            feed_text(&mut hasher, &value);
-            vertex.node.get("Default").into_iter().for_each(|node| feed_quoting(&mut hasher, node));
-            vertex.node.get("Type").into_iter().for_each(|kind| feed(&mut hasher, kind));
+            hash_text(&mut hasher, &value);
+            vertex.node.get("Default").into_iter().for_each(|node| hash_quoting(&mut hasher, node));
+            vertex.node.get("Type").into_iter().for_each(|kind| hash_node(&mut hasher, kind));
         }
-        None => feed(&mut hasher, vertex.node),
+        None => hash_node(&mut hasher, vertex.node),
     }
     hasher.finalize().into()
 }
@@ -148,21 +150,21 @@ fn combine(own: Digest, mut others: Vec<Digest>) -> Digest {
 /// The digest of what a node means, whatever the format, the quoting and the order of keys.
 pub(crate) fn digest(node: &Node) -> Digest {
     let mut hasher = Sha256::new();
-    feed(&mut hasher, node);
+    hash_node(&mut hasher, node);
     hasher.finalize().into()
 }
 
-fn feed(hasher: &mut Sha256, node: &Node) {
+fn hash_node(hasher: &mut Sha256, node: &Node) {
     if let Some((name, Some(attribute))) = target(node) {
         hasher.update(b".");
-        feed_text(hasher, name);
-        return feed(hasher, &attribute);
+        hash_text(hasher, name);
+        return hash_node(hasher, &attribute);
     }
     match &node.value {
         Value::Null => hasher.update(b"~"),
         Value::List(items) => {
             hasher.update(b"[");
-            items.iter().for_each(|item| feed(hasher, item));
+            items.iter().for_each(|item| hash_node(hasher, item));
             hasher.update(b"]");
         }
         Value::Map(_) => {
@@ -170,26 +172,26 @@ fn feed(hasher: &mut Sha256, node: &Node) {
             entries.sort_unstable_by_key(|(key, _)| *key);
             hasher.update(b"{");
             for (key, child) in entries {
-                feed_text(hasher, key);
-                feed(hasher, child);
+                hash_text(hasher, key);
+                hash_node(hasher, child);
             }
             hasher.update(b"}");
         }
         _ => {
-            feed_quoting(hasher, node);
-            feed_text(hasher, node.scalar().unwrap_or_default());
+            hash_quoting(hasher, node);
+            hash_text(hasher, node.scalar().unwrap_or_default());
         }
     }
 }
 
 /// Quotes count where they change the value: without them, `1.10` reaches a resource as `1.1`.
-fn feed_quoting(hasher: &mut Sha256, node: &Node) {
-    if matches!(&node.value, Value::Bare(text) | Value::Number(text) if loses_spelling(text)) {
+fn hash_quoting(hasher: &mut Sha256, node: &Node) {
+    if matches!(&node.value, Value::Bare(text) | Value::Number(text) if loses_digits(text)) {
         hasher.update(b"#");
     }
 }
 
-fn feed_text(hasher: &mut Sha256, text: &str) {
+fn hash_text(hasher: &mut Sha256, text: &str) {
     hasher.update(b"\"");
     hasher.update((text.len() as u64).to_le_bytes());
     hasher.update(text);

@@ -30,8 +30,8 @@ pub(crate) struct Vertex<'a> {
     /// Its declaration, or that of the resource from which SAM makes it.
     pub node: &'a Node,
     pub edges: Vec<Edge>,
-    /// Something that it reads and that the template does not show.
-    pub outside: Option<(String, Option<Place>)>,
+    /// A value from outside the template that this vertex reads, and where it does so.
+    pub external: Option<(String, Option<Place>)>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -44,11 +44,11 @@ pub(crate) struct Edge {
 pub(crate) struct Graph<'a> {
     pub vertices: Vec<Vertex<'a>>,
     index: HashMap<(Kind, &'a str), usize>,
-    /// The kinds of which an `Fn::Transform` or a loop declares more than can be seen.
+    /// The sections in which an `Fn::Transform` or a loop may declare further entries.
     incomplete: HashSet<Kind>,
 }
 
-/// Vertices with everything that they depend on before them, and those that a cycle keeps out.
+/// A topological order, and the vertices that are in or behind a cycle.
 pub(crate) struct Order {
     pub sorted: Vec<usize>,
     pub cyclic: Vec<usize>,
@@ -148,7 +148,7 @@ impl<'a> Graph<'a> {
             self.incomplete.insert(kind);
         }
         self.index.entry((kind, name)).or_insert_with(|| {
-            self.vertices.push(Vertex { kind, name, node, edges: Vec::new(), outside: None });
+            self.vertices.push(Vertex { kind, name, node, edges: Vec::new(), external: None });
             self.vertices.len() - 1
         });
     }
@@ -202,15 +202,17 @@ impl<'a> Graph<'a> {
             Use::Condition(name) => self.look_up(from, Kind::Condition, name, part),
             Use::Mapping(Some(name)) => self.look_up(from, Kind::Mapping, name, part),
             Use::Mapping(None) => self.link(from, self.find(Kind::AllMappings, ""), true),
-            Use::ComputedName(node) => self.reads_outside(from, "a computed reference", node.place),
-            Use::Outside(what, place) => self.reads_outside(from, what, place),
+            Use::ComputedName(node) => {
+                self.reads_external(from, "a computed reference", node.place)
+            }
+            Use::External(what, place) => self.reads_external(from, what, place),
         });
     }
 
     fn look_up(&mut self, from: usize, kind: Kind, name: &str, reader: &Node) {
         let to = self.find(kind, name);
         if to.is_none() && self.incomplete.contains(&kind) {
-            self.reads_outside(from, &format!("{name}, which is not defined here"), reader.place);
+            self.reads_external(from, &format!("{name}, which is not defined here"), reader.place);
         }
         self.link(from, to, true);
     }
@@ -220,7 +222,7 @@ impl<'a> Graph<'a> {
         let Some(to) = self.named(name) else {
             // The other pseudo parameters are the same for the life of a stack.
             if name == "AWS::NotificationARNs" || !name.starts_with("AWS::") {
-                self.reads_outside(from, &format!("{name}, which is not defined here"), place);
+                self.reads_external(from, &format!("{name}, which is not defined here"), place);
             }
             return;
         };
@@ -232,10 +234,10 @@ impl<'a> Graph<'a> {
         let is_version = type_of(target).ends_with("::LayerVersion")
             || sam::generated_part(reference) == Some("Version");
         if is_version && sam::has_local_code(target) {
-            self.reads_outside(from, &format!("{name}, whose code is not packaged yet"), place);
+            self.reads_external(from, &format!("{name}, whose code is not packaged yet"), place);
         }
         if is_nested_stack(target) && reference.attribute.is_some() {
-            self.reads_outside(from, &format!("an output of the nested stack {name}"), place);
+            self.reads_external(from, &format!("an output of the nested stack {name}"), place);
         }
     }
 
@@ -245,7 +247,7 @@ impl<'a> Graph<'a> {
         self.vertices[from].edges.extend(to.map(|to| Edge { to, carries_value }));
     }
 
-    fn reads_outside(&mut self, vertex: usize, what: &str, place: Option<Place>) {
-        self.vertices[vertex].outside.get_or_insert_with(|| (what.to_owned(), place));
+    fn reads_external(&mut self, vertex: usize, what: &str, place: Option<Place>) {
+        self.vertices[vertex].external.get_or_insert_with(|| (what.to_owned(), place));
     }
 }

@@ -7,7 +7,7 @@ use crate::graph::{Graph, Kind};
 use crate::node::Node;
 use crate::problem::Problem;
 use crate::references::references;
-use crate::resource::{HANDLER_SETTINGS, driven, type_of};
+use crate::resource::{HANDLER_SETTINGS, managed_resources, type_of};
 use crate::sam;
 
 const TAG: &str = "longhaul";
@@ -21,9 +21,9 @@ pub(crate) fn defined_in(root: &Node, defaults: Option<&Node>) -> BTreeSet<Strin
         .filter_map(|(id, resource)| Some((digest(given_name(resource)?), id)))
         .collect();
     let per_type = defaults.into_iter().flat_map(Node::entries).map(|(_, settings)| settings);
-    let mut pending: Vec<&Node> = driven(root)
+    let mut pending: Vec<&Node> = managed_resources(root)
         .iter()
-        .map(|driven| driven.settings)
+        .map(|managed| managed.settings)
         .chain(per_type)
         .flat_map(|settings| HANDLER_SETTINGS.iter().filter_map(|key| settings.get(key)))
         .collect();
@@ -94,7 +94,7 @@ fn find_tag(tags: &Node) -> Option<&Node> {
     }
 }
 
-/// Gives the handler the tag, unless it has one. Says why if the backend may be unable to call it.
+/// Tags the handler, unless it has the tag. Returns a warning if the backend may not call it.
 pub(crate) fn opt_in(root: &mut Node, id: &str, backend: &str) -> Option<Problem> {
     let conflict = other_backend(root, id, backend);
     let has_own = root.at(&["Resources", id, "Properties", "Tags"]).and_then(find_tag).is_some();

@@ -4,12 +4,12 @@
 //! resources of the value seen here, whatever value it is deployed with.
 
 use crate::node::{Map, Node, Value};
-use crate::parameters::Known;
+use crate::parameters::KnownValues;
 use crate::problem::Problem;
 use crate::references::{FOR_EACH, first_argument};
 use crate::size::{MAX_BYTES, too_large};
 
-pub(crate) const RUN_LAST: &str = "Loop over a list that is written in the template. Failing that, \
+pub(crate) const LOOP_FIX: &str = "Loop over a list that is written in the template. Failing that, \
                                    use the macro, listed directly after AWS::LanguageExtensions";
 
 pub(crate) fn unroll(root: &mut Node) -> Result<(), Problem> {
@@ -17,7 +17,7 @@ pub(crate) fn unroll(root: &mut Node) -> Result<(), Problem> {
         return Ok(());
     }
     let mappings = Node::map(root.get("Mappings").map(|all| ("Mappings", all.clone())));
-    let mut unroller = Unroller { constants: Known::constants(&mappings), written: 0 };
+    let mut unroller = Unroller { constants: KnownValues::constants(&mappings), written: 0 };
     for section in ["Conditions", "Resources", "Outputs"] {
         if let Some(section) = root.get_mut(section) {
             unroller.visit(section)?;
@@ -40,7 +40,7 @@ fn has_loop(node: &Node) -> bool {
 }
 
 struct Unroller<'a> {
-    constants: Known<'a>,
+    constants: KnownValues<'a>,
     written: usize,
 }
 
@@ -80,10 +80,10 @@ impl Unroller<'_> {
         else {
             return Ok(None);
         };
-        let (weight, mentions) = (body.weight(), mentions(body, variable));
+        let (size, mentions) = (body.size(), mentions(body, variable));
         let mut entries = Vec::new();
         for value in values {
-            self.written += weight + mentions * value.len();
+            self.written += size + mentions * value.len();
             if self.written > MAX_BYTES {
                 return Err(too_large(
                     arguments.place,

@@ -73,7 +73,7 @@ impl MacroRequest {
     }
 }
 
-/// A parameter's value as a person types it. The macro gets lists already split.
+/// A parameter's value as text. The macro gets a list split into items, which are joined again.
 fn text(value: &Value) -> Option<String> {
     match value {
         Value::Null => None,

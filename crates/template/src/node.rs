@@ -204,11 +204,9 @@ impl Node {
     }
 
     /// About the bytes that this takes as compact JSON, and never more.
-    pub fn weight(&self) -> usize {
+    pub fn size(&self) -> usize {
         let keys: usize = self.entries().map(|(key, _)| key.len() + 1).sum();
-        1 + self.text().map_or(0, str::len)
-            + keys
-            + self.children().map(Node::weight).sum::<usize>()
+        1 + self.text().map_or(0, str::len) + keys + self.children().map(Node::size).sum::<usize>()
     }
 
     /// How many mappings and lists the deepest value sits in.

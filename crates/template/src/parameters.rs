@@ -9,13 +9,13 @@ use crate::references::{free_variables, is_placeholder, references};
 const LONGEST_COMPUTED: usize = 4096;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Known<'a> {
+pub(crate) struct KnownValues<'a> {
     root: &'a Node,
-    /// Nothing where no parameter may be relied on, not even for its default.
+    /// `None` treats every parameter as unknown, even one with a default.
     given: Option<&'a BTreeMap<String, String>>,
 }
 
-impl<'a> Known<'a> {
+impl<'a> KnownValues<'a> {
     pub fn new(root: &'a Node, given: &'a BTreeMap<String, String>) -> Self {
         Self { root, given: Some(given) }
     }
@@ -28,7 +28,7 @@ impl<'a> Known<'a> {
     /// The value given for a parameter, or else its default. Lists are joined by commas.
     pub fn parameter(&self, name: &str) -> Option<String> {
         let declaration = self.root.at(&["Parameters", name])?;
-        if hidden_as(declaration).is_some() {
+        if hidden_kind(declaration).is_some() {
             return None;
         }
         let value = match self.given?.get(name) {
@@ -49,8 +49,8 @@ impl<'a> Known<'a> {
         given.any(|value| is_placeholder(value))
     }
 
-    /// `node` with every call replaced whose result is known; the others stay. Nothing for
-    /// `AWS::NoValue`. `conditions` says which are taken to be true and which false.
+    /// Evaluates the functions in `node` whose results are known, and leaves the others. Returns
+    /// `None` for `AWS::NoValue`. `conditions` gives the values to assume for `Fn::If`.
     pub fn resolve(&self, node: &Node, conditions: &[(&str, bool)]) -> Option<Node> {
         if node.is_no_value() {
             return None;
@@ -92,7 +92,7 @@ impl<'a> Known<'a> {
             ("Fn::FindInMap", [map, first, second, ..]) => {
                 let found =
                     self.root.at(&["Mappings", map.text()?, first.text()?, second.text()?])?;
-                return (found.weight() <= LONGEST_COMPUTED).then(|| found.value.clone());
+                return (found.size() <= LONGEST_COMPUTED).then(|| found.value.clone());
             }
             ("Fn::Select", [index, items]) => {
                 return Some(
@@ -130,9 +130,9 @@ impl<'a> Known<'a> {
     }
 }
 
-/// The kind of parameter, if its value is not to be looked at. A secret is left out even when it
-/// is given: its hash in a logical ID would let anyone test guesses.
-pub(crate) fn hidden_as(declaration: &Node) -> Option<&'static str> {
+/// `NoEcho` or `SSM`, for a parameter whose value the transform must not use. A secret is ignored
+/// even when it is given, because its hash in a logical ID would let anyone test guesses.
+pub(crate) fn hidden_kind(declaration: &Node) -> Option<&'static str> {
     let text = |key| declaration.get(key).and_then(Node::scalar).unwrap_or_default();
     if text("NoEcho").trim().eq_ignore_ascii_case("true") {
         Some("NoEcho")

@@ -19,7 +19,7 @@ pub(crate) enum Use<'a> {
     /// The mapping's name, unless it is computed.
     Mapping(Option<&'a str>),
     /// A value that comes from outside the template and can change between deployments.
-    Outside(&'static str, Option<Place>),
+    External(&'static str, Option<Place>),
 }
 
 pub(crate) struct Reference<'a> {
@@ -28,7 +28,7 @@ pub(crate) struct Reference<'a> {
     pub attribute: Option<Cow<'a, Node>>,
     pub place: Option<Place>,
     /// Inside an `Fn::If`, so the target need not exist.
-    pub is_guarded: bool,
+    pub is_conditional: bool,
 }
 
 pub(crate) fn uses<'a>(node: &'a Node, found: &mut impl FnMut(Use<'a>)) {
@@ -67,19 +67,19 @@ struct Walk<'a, 'f, F> {
 }
 
 impl<'a, F: FnMut(Use<'a>)> Walk<'a, '_, F> {
-    fn visit(&mut self, node: &'a Node, is_guarded: bool) {
+    fn visit(&mut self, node: &'a Node, is_conditional: bool) {
         if node.text().is_some_and(is_dynamic) {
-            (self.found)(Use::Outside("a dynamic reference", node.place));
+            (self.found)(Use::External("a dynamic reference", node.place));
         }
         // An earlier transform may have written a parameter's value into the template.
         if node.text().is_some_and(is_placeholder) {
-            (self.found)(Use::Outside("a change set's placeholder", node.place));
+            (self.found)(Use::External("a change set's placeholder", node.place));
         }
         let first = |argument: &'a Node| argument.one_or_many().first().and_then(Node::text);
-        let mut children_are_guarded = is_guarded;
+        let mut children_are_conditional = is_conditional;
         match node.call() {
             Some(("Ref" | "Fn::GetAtt", _)) => match target(node) {
-                Some((name, attribute)) => self.report(name, attribute, node.place, is_guarded),
+                Some((name, attribute)) => self.report(name, attribute, node.place, is_conditional),
                 None => (self.found)(Use::ComputedName(node)),
             },
             Some(("Fn::Sub", argument)) => {
@@ -89,35 +89,37 @@ impl<'a, F: FnMut(Use<'a>)> Walk<'a, '_, F> {
                     if name.contains('{') {
                         (self.found)(Use::ComputedName(node));
                     } else {
-                        self.report(name, attribute, node.place, is_guarded);
+                        self.report(name, attribute, node.place, is_conditional);
                     }
                 }
             }
             Some(("Fn::If", argument)) => {
-                children_are_guarded = true;
+                children_are_conditional = true;
                 first(argument).into_iter().for_each(|name| (self.found)(Use::Condition(name)));
             }
             Some(("Fn::FindInMap", argument)) => (self.found)(Use::Mapping(first(argument))),
             // Unlike an import, which CloudFormation keeps from changing while it is in use.
             Some(("Fn::GetStackOutput", _)) => {
-                (self.found)(Use::Outside("another stack's output", node.place));
+                (self.found)(Use::External("another stack's output", node.place));
             }
             _ => {}
         }
         for item in node.as_list().unwrap_or_default() {
-            self.visit(item, children_are_guarded);
+            self.visit(item, children_are_conditional);
         }
         for (key, child) in node.entries() {
             let variable = first(child).filter(|_| key.starts_with(FOR_EACH));
             match (key, child.text()) {
-                ("Fn::Transform", _) => (self.found)(Use::Outside("an Fn::Transform", child.place)),
+                ("Fn::Transform", _) => {
+                    (self.found)(Use::External("an Fn::Transform", child.place))
+                }
                 ("Condition", Some(name)) if node.entries().nth(1).is_none() => {
                     (self.found)(Use::Condition(name));
                 }
                 _ => {}
             }
             self.loop_variables.extend(variable);
-            self.visit(child, children_are_guarded);
+            self.visit(child, children_are_conditional);
             if variable.is_some() {
                 self.loop_variables.pop();
             }
@@ -129,10 +131,10 @@ impl<'a, F: FnMut(Use<'a>)> Walk<'a, '_, F> {
         name: &'a str,
         attribute: Option<Cow<'a, Node>>,
         place: Option<Place>,
-        is_guarded: bool,
+        is_conditional: bool,
     ) {
         if !self.loop_variables.contains(&name) {
-            (self.found)(Use::Reference(Reference { name, attribute, place, is_guarded }));
+            (self.found)(Use::Reference(Reference { name, attribute, place, is_conditional }));
         }
     }
 }

@@ -36,20 +36,20 @@ pub(crate) fn settings_of(resource: &Node) -> Option<&Node> {
     resource.at(&["Properties", "Longhaul"]).filter(|_| is_users)
 }
 
-/// A resource that Longhaul drives.
+/// A custom resource with a `Longhaul` property.
 #[derive(Clone, Copy)]
-pub(crate) struct Driven<'a> {
+pub(crate) struct Managed<'a> {
     pub id: &'a str,
     pub resource: &'a Node,
     pub settings: &'a Node,
 }
 
-/// Sorted, so that nothing depends on the order of keys, which a macro is not promised.
-pub(crate) fn driven(root: &Node) -> Vec<Driven<'_>> {
-    let as_driven =
-        |(id, resource)| Some(Driven { id, resource, settings: settings_of(resource)? });
-    let mut all: Vec<_> = root.section("Resources").filter_map(as_driven).collect();
-    all.sort_unstable_by_key(|driven| driven.id);
+/// Sorted by logical ID, because CloudFormation promises a macro no order of keys.
+pub(crate) fn managed_resources(root: &Node) -> Vec<Managed<'_>> {
+    let as_managed =
+        |(id, resource)| Some(Managed { id, resource, settings: settings_of(resource)? });
+    let mut all: Vec<_> = root.section("Resources").filter_map(as_managed).collect();
+    all.sort_unstable_by_key(|managed| managed.id);
     all
 }
 
@@ -63,12 +63,15 @@ pub(crate) fn has_own_handle(settings: &Node) -> bool {
     settings.get("WaitHandle").is_some_and(|handle| !handle.is_null() && !handle.is_no_value())
 }
 
-pub(crate) fn other_backend(driven: Driven<'_>, backend: &str) -> Option<Problem> {
-    let imported = imported_backend(driven.resource).filter(|&imported| imported != backend)?;
+pub(crate) fn other_backend(managed: Managed<'_>, backend: &str) -> Option<Problem> {
+    let imported = imported_backend(managed.resource).filter(|&imported| imported != backend)?;
     Some(Problem::warning(
         "other-backend",
-        driven.resource.place_of(&["Properties", "ServiceToken"]),
-        format!("{} uses the backend {imported}, but handlers are tagged for {backend}", driven.id),
+        managed.resource.place_of(&["Properties", "ServiceToken"]),
+        format!(
+            "{} uses the backend {imported}, but handlers are tagged for {backend}",
+            managed.id
+        ),
         format!("Pass --backend {imported}"),
     ))
 }

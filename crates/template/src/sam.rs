@@ -8,7 +8,7 @@ use crate::resource::{condition_of, type_of};
 pub(crate) const ROLE_PROPERTIES: [&str; 4] =
     ["AssumeRolePolicyDocument", "PermissionsBoundary", "Policies", "RolePath"];
 
-/// What it names, such as an alarm on the function, comes after the function and before its alias.
+/// The alias waits for what this property names, such as an alarm. The function does not.
 pub(crate) const ALIAS_PROPERTY: &str = "DeploymentPreference";
 
 /// SAM resolves `Fn.Alias` and the like to the resources that it generates.

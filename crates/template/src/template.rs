@@ -14,7 +14,7 @@ pub struct Template {
     pub(crate) root: Node,
     format: Format,
     file_size: usize,
-    /// What reading the file gave rise to.
+    /// Warnings from reading the file, which `check` and `expand` report.
     warnings: Vec<Problem>,
 }
 

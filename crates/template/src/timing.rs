@@ -7,19 +7,19 @@ use longhaul_core::settings::{self, MAX_TIMEOUT, Rate, Reading, Settings};
 use longhaul_core::{Kind, ServiceTimeout, duration};
 
 use crate::node::Node;
-use crate::parameters::Known;
+use crate::parameters::KnownValues;
 use crate::problem::{Place, Problem};
 use crate::references::{Use, is_dynamic, is_placeholder, uses};
-use crate::resource::{Driven, condition_of, driven};
+use crate::resource::{Managed, condition_of, managed_resources};
 use crate::write::json::to_value;
 
 /// Stands in for a value that only CloudFormation can compute. Complaints that quote it are dropped.
 const UNKNOWN: &str = "<unknown>";
 
-/// Every combination of this many conditions is tried. What further ones choose is unknown.
+/// Every combination of this many conditions is tried. Values under further ones are unknown.
 const MOST_CONDITIONS: usize = 6;
 
-/// The worst case over every way in which the conditions in the settings may fall.
+/// The worst case over all values of the conditions in a resource's settings.
 #[derive(Default)]
 pub(crate) struct Timing {
     /// The longest that a Create or an Update may take.
@@ -34,7 +34,7 @@ pub(crate) struct Timing {
     /// Timeouts that the backend accepts, but that outlast its hold of a request.
     pub beyond_hold: Vec<CutShort>,
     pub problems: Vec<Problem>,
-    /// A wrong setting that the transform cannot do without.
+    /// An error in a setting that the transform needs, such as a timeout.
     pub fatal: Option<Problem>,
 }
 
@@ -66,22 +66,22 @@ pub(crate) struct CutShort {
 }
 
 impl Timing {
-    pub fn of(driven: Driven<'_>, root: &Node, known: Known<'_>) -> Self {
-        let service_timeout = driven.resource.at(&["Properties", "ServiceTimeout"]);
-        let names = conditions_in([Some(driven.settings), service_timeout].into_iter().flatten());
+    pub fn of(managed: Managed<'_>, root: &Node, known: KnownValues<'_>) -> Self {
+        let service_timeout = managed.resource.at(&["Properties", "ServiceTimeout"]);
+        let names = conditions_in([Some(managed.settings), service_timeout].into_iter().flatten());
         // A parameter often holds a dummy value exactly when a condition keeps it from being used.
-        let is_conditional = !names.is_empty() || condition_of(driven.resource).is_some();
+        let is_conditional = !names.is_empty() || condition_of(managed.resource).is_some();
         let cases = 1_usize << names.len();
         let mut timing = Self { is_optimistic: true, ..Self::default() };
         let mut errors: Vec<(settings::Problem, usize)> = Vec::new();
         for case in 0..cases {
             let conditions: Vec<_> =
                 names.iter().enumerate().map(|(bit, &name)| (name, case >> bit & 1 == 0)).collect();
-            let (resolved, mut reading) = read(driven.settings, known, &conditions);
+            let (resolved, mut reading) = read(managed.settings, known, &conditions);
             let service_timeout = service_timeout.and_then(|node| known.resolve(node, &conditions));
             timing.include(&resolved, &reading.settings, service_timeout.as_ref());
             if is_conditional {
-                reading = read(driven.settings, Known::constants(root), &conditions).1;
+                reading = read(managed.settings, KnownValues::constants(root), &conditions).1;
             }
             for error in reading.errors {
                 match errors.iter_mut().take(100).find(|(seen, _)| *seen == error) {
@@ -90,12 +90,12 @@ impl Timing {
                 }
             }
             for warning in reading.warnings {
-                let (place, message, fix) = describe(driven, &warning);
+                let (place, message, fix) = describe(managed, &warning);
                 timing.problems.push(Problem::warning("bad-setting", place, message, fix));
             }
         }
         for (error, count) in errors {
-            let (place, message, fix) = describe(driven, &error);
+            let (place, message, fix) = describe(managed, &error);
             // Two conditions may be such that some of their combinations never occur.
             if count < cases && names.len() > 1 && !error.message.starts_with('"') {
                 let message = format!("{message}, for some values of {}", names.join(", "));
@@ -151,18 +151,21 @@ impl Timing {
 }
 
 /// The resources that a wait condition may hold the stack for, and for how long.
-pub(crate) fn long_resources<'a>(root: &'a Node, known: Known<'_>) -> HashMap<&'a str, Duration> {
-    let long = |resource: Driven<'a>| {
+pub(crate) fn long_resources<'a>(
+    root: &'a Node,
+    known: KnownValues<'_>,
+) -> HashMap<&'a str, Duration> {
+    let long = |resource: Managed<'a>| {
         let timing = Timing::of(resource, root, known);
         timing.needs_wait.then_some((resource.id, timing.longest))
     };
-    driven(root).into_iter().filter_map(long).collect()
+    managed_resources(root).into_iter().filter_map(long).collect()
 }
 
 /// A resource's `Rate`, and those of its timeouts that are known.
 pub(crate) fn rate_and_timeouts(
     settings: &Node,
-    known: Known<'_>,
+    known: KnownValues<'_>,
 ) -> Option<(Rate, Vec<(Kind, Duration)>)> {
     // A group's name is often computed, and the validator gives no rate without a valid name.
     let mut settings = settings.clone();
@@ -203,7 +206,7 @@ fn conditions_in<'a>(nodes: impl Iterator<Item = &'a Node>) -> Vec<&'a str> {
 }
 
 /// The settings as the backend will get them, and what its own validator says of them.
-fn read(settings: &Node, known: Known<'_>, conditions: &[(&str, bool)]) -> (Node, Reading) {
+fn read(settings: &Node, known: KnownValues<'_>, conditions: &[(&str, bool)]) -> (Node, Reading) {
     let mut resolved = known.resolve(settings, conditions).unwrap_or_default();
     if let Some(data) = resolved.at_mut(&["Adopt", "Data"]).filter(|data| data.call().is_some()) {
         *data = Node::empty_map();
@@ -219,7 +222,7 @@ fn read(settings: &Node, known: Known<'_>, conditions: &[(&str, bool)]) -> (Node
 }
 
 /// Whether the backend would take `value` for the setting `name`, as far as can be known.
-pub(crate) fn is_valid_setting(name: &str, value: &Node, known: Known<'_>) -> bool {
+pub(crate) fn is_valid_setting(name: &str, value: &Node, known: KnownValues<'_>) -> bool {
     let (_, reading) = read(&Node::map([(name, value.clone())]), known, &[]);
     reading.errors.iter().all(|error| error.path.split('.').next() != Some(name))
 }
@@ -232,13 +235,13 @@ fn mask_unknown(node: &mut Node) {
     node.children_mut().for_each(mask_unknown);
 }
 
-/// The backend says "fault; fix", or names only the fault where that is fix enough.
-fn describe(driven: Driven<'_>, problem: &settings::Problem) -> (Option<Place>, String, String) {
+/// Splits the backend's message, which is "fault; fix" or only the fault.
+fn describe(managed: Managed<'_>, problem: &settings::Problem) -> (Option<Place>, String, String) {
     let path: Vec<_> =
         ["Properties", "Longhaul"].into_iter().chain(problem.path.split('.')).collect();
     let (fault, fix) =
         problem.message.rsplit_once("; ").unwrap_or((&problem.message, "correct it"));
     let mut letters = fix.chars();
     let fix = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
-    (driven.resource.place_of(&path), format!("{}: {}: {fault}", driven.id, problem.path), fix)
+    (managed.resource.place_of(&path), format!("{}: {}: {fault}", managed.id, problem.path), fix)
 }

@@ -8,10 +8,10 @@ use longhaul_core::{Kind, duration};
 
 use crate::graph::{self, Graph};
 use crate::node::Node;
-use crate::parameters::Known;
+use crate::parameters::KnownValues;
 use crate::problem::Problem;
 use crate::references::references;
-use crate::resource::{Driven, HANDLE_TYPE, WAIT_TYPE, is_nested_stack, type_of};
+use crate::resource::{HANDLE_TYPE, Managed, WAIT_TYPE, is_nested_stack, type_of};
 use crate::timing::{Timing, long_resources};
 
 pub(super) struct HandWritten<'a> {
@@ -27,7 +27,7 @@ pub(super) struct HandWritten<'a> {
 }
 
 impl<'a> HandWritten<'a> {
-    pub fn new(root: &'a Node, graph: &'a Graph<'a>, known: Known<'_>) -> Self {
+    pub fn new(root: &'a Node, graph: &'a Graph<'a>, known: KnownValues<'_>) -> Self {
         let mut outputs: HashMap<_, Vec<_>> = HashMap::new();
         for (name, output) in root.section("Outputs") {
             for reference in references(output).iter().filter(|found| found.attribute.is_some()) {
@@ -39,16 +39,16 @@ impl<'a> HandWritten<'a> {
         Self { root, graph, dependents: graph.dependents(), owners: HashMap::new(), outputs, long }
     }
 
-    pub fn check(&mut self, driven: Driven<'a>, timing: &Timing, problems: &mut Vec<Problem>) {
-        let Some(resource) = self.graph.find(graph::Kind::Resource, driven.id) else { return };
-        match self.wait_condition(driven) {
+    pub fn check(&mut self, managed: Managed<'a>, timing: &Timing, problems: &mut Vec<Problem>) {
+        let Some(resource) = self.graph.find(graph::Kind::Resource, managed.id) else { return };
+        match self.wait_condition(managed) {
             Err(problem) => problems.push(problem),
             Ok(None) => {}
             Ok(Some((handle, wait))) => {
-                if driven.settings.at(&["Expanded", "Ready"]).is_none() {
-                    problems.push(self.stale(driven, timing, handle, wait));
+                if managed.settings.at(&["Expanded", "Ready"]).is_none() {
+                    problems.push(self.stale(managed, timing, handle, wait));
                 }
-                problems.extend(self.short_timeout(driven, timing, wait));
+                problems.extend(self.short_timeout(managed, timing, wait));
                 if !self.comes_after(resource, wait) {
                     problems.push(Problem::warning(
                         "wait-condition",
@@ -56,14 +56,14 @@ impl<'a> HandWritten<'a> {
                         format!(
                             "{} does not depend on {}, so its Timeout starts too early",
                             self.name(wait),
-                            driven.id
+                            managed.id
                         ),
-                        format!("Add `DependsOn: {}`", driven.id),
+                        format!("Add `DependsOn: {}`", managed.id),
                     ));
                 }
                 if timing.needs_wait {
-                    problems.extend(self.early_handle(driven, timing, handle));
-                    self.early_readers(driven, timing, resource, wait, problems);
+                    problems.extend(self.early_handle(managed, timing, handle));
+                    self.early_readers(managed, timing, resource, wait, problems);
                 }
             }
         }
@@ -74,9 +74,9 @@ impl<'a> HandWritten<'a> {
     }
 
     /// The handle and its wait condition; nothing if the handle comes from outside the template.
-    fn wait_condition(&mut self, driven: Driven<'a>) -> Result<Option<(usize, usize)>, Problem> {
-        let id = driven.id;
-        let Some(setting) = driven.settings.get("WaitHandle") else { return Ok(None) };
+    fn wait_condition(&mut self, managed: Managed<'a>) -> Result<Option<(usize, usize)>, Problem> {
+        let id = managed.id;
+        let Some(setting) = managed.settings.get("WaitHandle") else { return Ok(None) };
         let error = |message: String, fix: String| {
             Problem::error("wait-condition", setting.place, message, fix)
         };
@@ -128,8 +128,8 @@ impl<'a> HandWritten<'a> {
         }
     }
 
-    fn stale(&self, driven: Driven<'_>, timing: &Timing, handle: usize, wait: usize) -> Problem {
-        let (id, handle, wait) = (driven.id, self.name(handle), self.name(wait));
+    fn stale(&self, managed: Managed<'_>, timing: &Timing, handle: usize, wait: usize) -> Problem {
+        let (id, handle, wait) = (managed.id, self.name(handle), self.name(wait));
         let update =
             timing.beyond_service_timeout.iter().find(|overrun| overrun.kind == Kind::Update);
         let consequence = match update {
@@ -142,7 +142,7 @@ impl<'a> HandWritten<'a> {
         };
         Problem::warning(
             "stale-wait-condition",
-            driven.settings.place_of(&["WaitHandle"]),
+            managed.settings.place_of(&["WaitHandle"]),
             format!("The wait condition {wait} waits only once and then goes stale. {consequence}"),
             format!(
                 "Rename {handle} and {wait} in every update of {id}, or remove them and WaitHandle and use the transform"
@@ -150,7 +150,7 @@ impl<'a> HandWritten<'a> {
         )
     }
 
-    fn short_timeout(&self, driven: Driven<'_>, timing: &Timing, wait: usize) -> Option<Problem> {
+    fn short_timeout(&self, managed: Managed<'_>, timing: &Timing, wait: usize) -> Option<Problem> {
         let timeout = self.graph.vertices[wait].node.at(&["Properties", "Timeout"])?;
         let seconds = Duration::from_secs(timeout.text()?.trim().parse().ok()?);
         (seconds < timing.longest && timing.needs_wait).then(|| {
@@ -161,7 +161,7 @@ impl<'a> HandWritten<'a> {
                 format!(
                     "{} gives up after {own}, but {} may take {needed}",
                     self.name(wait),
-                    driven.id
+                    managed.id
                 ),
                 format!("Raise its Timeout to at least {}", timing.longest.as_secs()),
             )
@@ -169,10 +169,15 @@ impl<'a> HandWritten<'a> {
     }
 
     /// A handle's URL may expire 12 hours after the handle is made, not after the work starts.
-    fn early_handle(&self, driven: Driven<'_>, timing: &Timing, handle: usize) -> Option<Problem> {
+    fn early_handle(
+        &self,
+        managed: Managed<'_>,
+        timing: &Timing,
+        handle: usize,
+    ) -> Option<Problem> {
         let name = self.name(handle);
         let already_done: HashSet<_> = self.graph.prerequisites(name).collect();
-        let (length, slow) = (self.graph.prerequisites(driven.id))
+        let (length, slow) = (self.graph.prerequisites(managed.id))
             .filter(|id| !already_done.contains(id))
             .filter_map(|id| Some((*self.long.get(id)?, id)))
             .max()?;
@@ -183,23 +188,23 @@ impl<'a> HandWritten<'a> {
                 format!(
                     "{name} may expire 12h after it is made, and {slow} may use {} of that before {} starts",
                     duration::format(length),
-                    driven.id
+                    managed.id
                 ),
-                format!("Give {name} the same DependsOn as {}, so that it is made later", driven.id),
+                format!("Give {name} the same DependsOn as {}, so that it is made later", managed.id),
             )
         })
     }
 
     fn early_readers(
         &self,
-        driven: Driven<'_>,
+        managed: Managed<'_>,
         timing: &Timing,
         resource: usize,
         wait: usize,
         problems: &mut Vec<Problem>,
     ) {
-        let (id, wait_id) = (driven.id, self.name(wait));
-        let is_expanded = driven.settings.at(&["Expanded", "Ready"]).is_some();
+        let (id, wait_id) = (managed.id, self.name(wait));
+        let is_expanded = managed.settings.at(&["Expanded", "Ready"]).is_some();
         let fix = |by_hand: String| match is_expanded {
             true => "Make the change in the original template, and expand that".to_owned(),
             false => by_hand,

@@ -2,20 +2,20 @@
 
 use crate::node::Node;
 use crate::options::Options;
-use crate::parameters::Known;
+use crate::parameters::KnownValues;
 use crate::problem::{Problem, Severity};
-use crate::resource::{Driven, HANDLER_SETTINGS, condition_of};
+use crate::resource::{HANDLER_SETTINGS, Managed, condition_of};
 
 /// Each one's name, pseudo parameter and position in an ARN.
 const SCOPES: [(&str, &str, usize); 2] =
     [("region", "AWS::Region", 3), ("account", "AWS::AccountId", 4)];
 
-pub(super) fn check(root: &Node, driven: Driven<'_>, options: &Options) -> Vec<Problem> {
-    let known = Known::new(root, &options.parameters);
-    let token = driven.resource.at(&["Properties", "ServiceToken"]);
+pub(super) fn check(root: &Node, managed: Managed<'_>, options: &Options) -> Vec<Problem> {
+    let known = KnownValues::new(root, &options.parameters);
+    let token = managed.resource.at(&["Properties", "ServiceToken"]);
     let mut problems = Vec::new();
     for key in HANDLER_SETTINGS {
-        let Some(handler) = driven.settings.get(key) else { continue };
+        let Some(handler) = managed.settings.get(key) else { continue };
         let (mut wrong, mut unchecked) = (Vec::new(), Vec::new());
         for (scope, pseudo_parameter, position) in SCOPES {
             let Some(own) = arn_field(handler, position, known) else { continue };
@@ -24,11 +24,11 @@ pub(super) fn check(root: &Node, driven: Driven<'_>, options: &Options) -> Vec<P
                 Some(backends) if backends == own => {}
                 Some(backends) => wrong.push(format!("the {scope} {own}, not {backends}")),
                 // A parameter can be given another value for each deployment.
-                None if arn_field(handler, position, Known::constants(root)).is_none() => {}
+                None if arn_field(handler, position, KnownValues::constants(root)).is_none() => {}
                 None => unchecked.push(format!("the {scope} {own}")),
             }
         }
-        let (id, place) = (driven.id, driven.settings.place_of(&[key]));
+        let (id, place) = (managed.id, managed.settings.place_of(&[key]));
         if !wrong.is_empty() {
             let message = format!(
                 "{id}: {key} is in {}, and the backend calls handlers only where it is itself",
@@ -36,7 +36,7 @@ pub(super) fn check(root: &Node, driven: Driven<'_>, options: &Options) -> Vec<P
             );
             let fix = "Use a handler in the backend's account and region; it may call the other";
             let mut problem = Problem::error("handler-location", place, message, fix);
-            if condition_of(driven.resource).is_some() {
+            if condition_of(managed.resource).is_some() {
                 problem.severity = Severity::Warning;
             }
             problems.push(problem);
@@ -57,7 +57,7 @@ pub(super) fn check(root: &Node, driven: Driven<'_>, options: &Options) -> Vec<P
 }
 
 /// A field of the ARN in `value`, if it is known.
-fn arn_field(value: &Node, position: usize, known: Known<'_>) -> Option<String> {
+fn arn_field(value: &Node, position: usize, known: KnownValues<'_>) -> Option<String> {
     let resolved = known.resolve(value, &[])?;
     let text = match resolved.argument_of("Fn::Sub") {
         Some(argument) => argument.one_or_many().first()?.text()?,

@@ -4,9 +4,9 @@ mod hand_written;
 mod locations;
 mod rates;
 mod resources;
-mod slips;
+mod typos;
 
-use crate::expand::{concerns_longhaul, expand, prepare, transform_name};
+use crate::expand::{expand, prepare, transform_name, uses_longhaul};
 use crate::node::Node;
 use crate::options::{Format, Options};
 use crate::problem::{Problem, Severity};
@@ -35,7 +35,7 @@ pub(crate) fn check(
         is_transformed && earlier.any(|name| name == Some("AWS::LanguageExtensions"));
 
     let mut root = written.clone();
-    if concerns_longhaul(&root) {
+    if uses_longhaul(&root) {
         problems.extend(prepare(&mut root, &mut Vec::new()).err());
     }
     resources::check(&root, options, is_transformed, &mut problems);
@@ -68,7 +68,7 @@ fn trial_expansion(written: &Node, options: &Options, found: &mut Vec<Problem>) 
     // With a salt, because a parameter without a value here has one in a deployment.
     let options = Options { salt: Some(String::new()), ..options.clone() };
     let mut problems = expand(&mut expanded, &options).unwrap_or_else(|problem| vec![problem]);
-    // Those are about snippets, which CloudFormation expands before the macro runs.
+    // These warnings are about `Fn::Transform`, which CloudFormation expands before the macro.
     problems.retain(|p| p.code != "transform-order" || p.severity == Severity::Error);
     for problem in problems.iter_mut().filter(|problem| problem.code == "too-many-resources") {
         problem.severity = Severity::Error;

@@ -10,24 +10,24 @@ use crate::fingerprint::{Digest, digest};
 use crate::graph::{self, Graph};
 use crate::node::Node;
 use crate::options::Options;
-use crate::parameters::Known;
+use crate::parameters::KnownValues;
 use crate::problem::Problem;
-use crate::resource::{Driven, driven};
+use crate::resource::{Managed, managed_resources};
 use crate::timing::{name_of, rate_and_timeouts};
 
 /// The backend spaces calls this much further apart than the rate asks.
 const MARGIN_PERCENT: u64 = 3;
 
 struct Member<'a> {
-    resource: Driven<'a>,
+    resource: Managed<'a>,
     rate: Rate,
     timeouts: Vec<(Kind, Duration)>,
 }
 
 pub(super) fn check(root: &Node, options: &Options) -> Vec<Problem> {
-    let known = Known::new(root, &options.parameters);
+    let known = KnownValues::new(root, &options.parameters);
     let mut groups: BTreeMap<Digest, Vec<Member<'_>>> = BTreeMap::new();
-    for resource in driven(root) {
+    for resource in managed_resources(root) {
         let group = resource.settings.at(&["Throttle", "Group"]);
         if let Some(group) = group.and_then(|group| known.resolve(group, &[]))
             && let Some((rate, timeouts)) = rate_and_timeouts(resource.settings, known)

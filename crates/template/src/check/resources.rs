@@ -3,20 +3,20 @@
 use longhaul_core::{Kind, duration};
 
 use super::hand_written::HandWritten;
-use super::{locations, slips};
+use super::{locations, typos};
 
 use crate::fingerprint::Fingerprints;
 use crate::graph::{self, Graph};
 use crate::handlers;
 use crate::node::{Node, Value};
 use crate::options::Options;
-use crate::parameters::Known;
+use crate::parameters::KnownValues;
 use crate::problem::{MOST_PROBLEMS, Problem, nearest};
-use crate::read::scalar::loses_spelling;
+use crate::read::scalar::loses_digits;
 use crate::references::is_dynamic;
 use crate::resource::{
-    Driven, driven, has_own_handle, imported_backend, is_custom_type, other_backend, own_provider,
-    type_of,
+    Managed, has_own_handle, imported_backend, is_custom_type, managed_resources, other_backend,
+    own_provider, type_of,
 };
 use crate::timing::{CutShort, Overrun, Timing, name_of};
 
@@ -27,21 +27,21 @@ pub(super) fn check(
     problems: &mut Vec<Problem>,
 ) {
     let graph = Graph::new(root);
-    let known = Known::new(root, &options.parameters);
+    let known = KnownValues::new(root, &options.parameters);
     let fingerprints = Fingerprints::new(&graph, known);
     let mut hand_written = HandWritten::new(root, &graph, known);
-    for driven in driven(root) {
-        let Driven { id, settings, .. } = driven;
-        let mut timing = Timing::of(driven, root, known);
+    for managed in managed_resources(root) {
+        let Managed { id, settings, .. } = managed;
+        let mut timing = Timing::of(managed, root, known);
         problems.append(&mut timing.problems);
-        problems.extend(service_properties(driven, known));
-        problems.extend(other_provider(root, driven, &options.backend));
-        problems.extend(other_backend(driven, &options.backend));
-        problems.extend(replace_on(driven));
-        problems.extend(slips::misplaced_settings(driven, known));
-        problems.extend(slips::misnamed_handlers(root, &graph, driven));
-        problems.extend(locations::check(root, driven, options));
-        unquoted_numbers(driven, problems);
+        problems.extend(service_properties(managed, known));
+        problems.extend(other_provider(root, managed, &options.backend));
+        problems.extend(other_backend(managed, &options.backend));
+        problems.extend(replace_on(managed));
+        problems.extend(typos::misplaced_settings(managed, known));
+        problems.extend(typos::misnamed_handlers(root, &graph, managed));
+        problems.extend(locations::check(root, managed, options));
+        unquoted_numbers(managed, problems);
         if timing.may_be_optimistic {
             problems.push(Problem::warning(
                 "optimistic",
@@ -52,18 +52,20 @@ pub(super) fn check(
         }
         let is_expanded = settings.get("Expanded").is_some();
         if has_own_handle(settings) {
-            hand_written.check(driven, &timing, problems);
+            hand_written.check(managed, &timing, problems);
         } else if is_transformed && !is_expanded {
             let vertex = graph.find(graph::Kind::Resource, id).filter(|_| timing.needs_wait);
             problems.extend(vertex.and_then(|vertex| fingerprints.hidden_value(vertex, id)));
         } else {
-            problems.extend(without_handle(driven, &timing, &options.macro_name));
+            problems.extend(without_handle(managed, &timing, &options.macro_name));
         }
         if !is_transformed && settings.at(&["Expanded", "Relays"]).is_none() {
             let delete = timing.beyond_service_timeout.iter().find(|o| o.kind == Kind::Delete);
-            problems.extend(delete.map(|overrun| unwaitable(driven, overrun, &options.macro_name)));
+            problems.extend(
+                delete.map(|overrun| unwaitable_timeout(managed, overrun, &options.macro_name)),
+            );
             let deletes = timing.beyond_hold.iter().filter(|cut| cut.kind == Kind::Delete);
-            problems.extend(deletes.map(|cut| cut_short(driven, cut, &options.macro_name)));
+            problems.extend(deletes.map(|cut| cut_short(managed, cut, &options.macro_name)));
         }
     }
     problems.extend(
@@ -88,18 +90,19 @@ pub(super) fn check(
     }
 }
 
-fn without_handle(driven: Driven<'_>, timing: &Timing, macro_name: &str) -> Vec<Problem> {
+fn without_handle(managed: Managed<'_>, timing: &Timing, macro_name: &str) -> Vec<Problem> {
     let overruns = timing.beyond_service_timeout.iter().filter(|o| o.kind != Kind::Delete);
-    let mut problems: Vec<_> = overruns.map(|o| unwaitable(driven, o, macro_name)).collect();
+    let mut problems: Vec<_> =
+        overruns.map(|o| unwaitable_timeout(managed, o, macro_name)).collect();
     let cuts = timing.beyond_hold.iter().filter(|cut| cut.kind != Kind::Delete);
-    problems.extend(cuts.map(|cut| cut_short(driven, cut, macro_name)));
+    problems.extend(cuts.map(|cut| cut_short(managed, cut, macro_name)));
     if timing.may_be_optimistic {
         problems.push(Problem::warning(
             "missing-transform",
-            driven.settings.place_of(&["Optimistic"]),
+            managed.settings.place_of(&["Optimistic"]),
             format!(
                 "{} is Optimistic, but no wait condition holds the stack until it is ready",
-                driven.id
+                managed.id
             ),
             format!("Add {macro_name} to Transform"),
         ));
@@ -108,9 +111,9 @@ fn without_handle(driven: Driven<'_>, timing: &Timing, macro_name: &str) -> Vec<
 }
 
 /// A Delete is never refused: it fails as still running, and a retry goes on waiting.
-fn unwaitable(driven: Driven<'_>, overrun: &Overrun, macro_name: &str) -> Problem {
-    let place = driven.settings.place_of(&["Timeouts", name_of(overrun.kind)]);
-    let message = overrun.describe(driven.id);
+fn unwaitable_timeout(managed: Managed<'_>, overrun: &Overrun, macro_name: &str) -> Problem {
+    let place = managed.settings.place_of(&["Timeouts", name_of(overrun.kind)]);
+    let message = overrun.describe(managed.id);
     let fix = format!("Add {macro_name} to Transform");
     let by_hand = format!("{fix}, or pass a WaitHandle and add a wait condition");
     match (overrun.kind, overrun.lengths) {
@@ -121,23 +124,23 @@ fn unwaitable(driven: Driven<'_>, overrun: &Overrun, macro_name: &str) -> Proble
 }
 
 /// The backend answers before `ServiceTimeout`, so that CloudFormation gets the answer in time.
-fn cut_short(driven: Driven<'_>, cut: &CutShort, macro_name: &str) -> Problem {
+fn cut_short(managed: Managed<'_>, cut: &CutShort, macro_name: &str) -> Problem {
     let (kind, stated, hold) =
         (name_of(cut.kind), duration::format(cut.stated), duration::format(cut.hold));
     Problem::warning(
         "unwaitable-timeout",
-        driven.settings.place_of(&["Timeouts", kind]),
+        managed.settings.place_of(&["Timeouts", kind]),
         format!(
             "{}: Timeouts.{kind} is {stated}, but the {kind} fails after {hold}, so that \
              CloudFormation has its answer before ServiceTimeout",
-            driven.id
+            managed.id
         ),
         format!("Lower it to {hold}, or add {macro_name} to Transform"),
     )
 }
 
-fn service_properties(driven: Driven<'_>, known: Known<'_>) -> Option<Problem> {
-    let Driven { id, resource, .. } = driven;
+fn service_properties(managed: Managed<'_>, known: KnownValues<'_>) -> Option<Problem> {
+    let Managed { id, resource, .. } = managed;
     let properties = resource.get("Properties")?;
     if properties.get("ServiceToken").is_none() && properties.get("Fn::Transform").is_none() {
         let fix = "Add `ServiceToken: !ImportValue longhaul-ServiceToken`";
@@ -162,20 +165,20 @@ fn service_properties(driven: Driven<'_>, known: Known<'_>) -> Option<Problem> {
 }
 
 /// A warning, because a template may hold a backend of its own.
-fn other_provider(root: &Node, driven: Driven<'_>, backend: &str) -> Option<Problem> {
-    let provider = own_provider(root, driven.resource)?;
+fn other_provider(root: &Node, managed: Managed<'_>, backend: &str) -> Option<Problem> {
+    let provider = own_provider(root, managed.resource)?;
     Some(Problem::warning(
         "other-backend",
-        driven.resource.place_of(&["Properties", "ServiceToken"]),
-        format!("{} has Longhaul settings, but its requests go to {provider}", driven.id),
+        managed.resource.place_of(&["Properties", "ServiceToken"]),
+        format!("{} has Longhaul settings, but its requests go to {provider}", managed.id),
         format!("Write `ServiceToken: !ImportValue {backend}-ServiceToken`"),
     ))
 }
 
-/// A misspelt name never changes, so the replacement that it stands for would go unannounced.
-fn replace_on(driven: Driven<'_>) -> Vec<Problem> {
-    let names = driven.settings.get("ReplaceOn").map(Node::one_or_many).unwrap_or_default();
-    let properties = || driven.resource.section("Properties").map(|(name, _)| name);
+/// A misspelt property never changes, so the backend would not expect the replacement.
+fn replace_on(managed: Managed<'_>) -> Vec<Problem> {
+    let names = managed.settings.get("ReplaceOn").map(Node::one_or_many).unwrap_or_default();
+    let properties = || managed.resource.section("Properties").map(|(name, _)| name);
     let absent = |node: &Node| {
         let name = node.text()?.trim();
         let first = name.split('.').next()?;
@@ -187,21 +190,21 @@ fn replace_on(driven: Driven<'_>) -> Vec<Problem> {
                 format!("Did you mean {near}?")
             });
         let message =
-            format!("{}: ReplaceOn names {name}, which is not among its properties", driven.id);
+            format!("{}: ReplaceOn names {name}, which is not among its properties", managed.id);
         Some(Problem::warning("bad-setting", node.place, message, fix))
     };
     names.iter().filter_map(absent).collect()
 }
 
-fn unquoted_numbers(driven: Driven<'_>, problems: &mut Vec<Problem>) {
-    for (_, property) in driven.resource.section("Properties") {
+fn unquoted_numbers(managed: Managed<'_>, problems: &mut Vec<Problem>) {
+    for (_, property) in managed.resource.section("Properties") {
         property.any(&mut |node| {
             if let Value::Bare(text) = &node.value
-                && loses_spelling(text)
+                && loses_digits(text)
             {
                 let message = format!(
                     "{}: YAML may read {text} as a number, and the handler would get other digits",
-                    driven.id
+                    managed.id
                 );
                 problems.push(Problem::warning(
                     "unquoted-number",

@@ -14,20 +14,20 @@ use crate::sam;
 
 #[derive(Clone, Default)]
 pub(super) struct After {
-    certain: BTreeSet<String>,
-    /// What only a `Ref` can name, each with the condition under which it exists.
+    depends_on: BTreeSet<String>,
+    /// Resources that are named by a `Ref` in `Metadata`, each with its condition.
     by_reference: BTreeMap<String, Option<String>>,
 }
 
 impl After {
-    /// All that `resource` comes after, for another resource with the same condition.
+    /// The dependencies of `resource`, to be given to a companion that shares its condition.
     pub fn dependencies_of(resource: &Node, graph: &Graph<'_>) -> Self {
         let mut after = Self::default();
-        // These exist whenever the resource does, or the template was wrong to begin with.
-        after.certain.extend(depends_on(resource).map(str::to_owned));
+        // A valid template's `DependsOn` names only what exists whenever the resource does.
+        after.depends_on.extend(depends_on(resource).map(str::to_owned));
         for reference in references(resource) {
             let part = sam::generated_part(&reference);
-            after.follow(resource, graph, reference.name, part, reference.is_guarded);
+            after.follow(resource, graph, reference.name, part, reference.is_conditional);
         }
         after
     }
@@ -38,11 +38,11 @@ impl After {
         graph: &Graph<'_>,
         name: &str,
         part: Option<&str>,
-        is_guarded: bool,
+        is_conditional: bool,
     ) {
         let Some(target) = graph.named(name).map(|vertex| &graph.vertices[vertex]) else {
             // Another transform may define it.
-            if !is_guarded && !name.starts_with("AWS::") {
+            if !is_conditional && !name.starts_with("AWS::") {
                 self.by_reference.insert(name.to_owned(), None);
             }
             return;
@@ -59,38 +59,43 @@ impl After {
         self.by_reference.insert(generated, condition.map(str::to_owned));
     }
 
-    /// `condition` is that of the resource `name`, unless it is sure to hold.
+    /// Pass the `condition` of `name` if that resource may be absent while this one exists.
     pub fn add(&mut self, name: &str, condition: Option<&str>) {
         match condition {
-            None => drop(self.certain.insert(name.to_owned())),
+            None => drop(self.depends_on.insert(name.to_owned())),
             Some(_) => {
                 drop(self.by_reference.insert(name.to_owned(), condition.map(str::to_owned)))
             }
         }
     }
 
-    /// The resources whose physical IDs become part of the one that is ordered.
+    /// The resources that are named by a `Ref`, which makes their IDs values of the later one.
     pub fn referenced(&self) -> impl Iterator<Item = &str> {
         self.by_reference.keys().map(String::as_str)
     }
 
     /// About the bytes that this adds to a resource.
-    pub fn weight(&self) -> usize {
+    pub fn size(&self) -> usize {
         let conditions = self.by_reference.values().flatten();
-        self.certain.iter().chain(self.by_reference.keys()).chain(conditions).map(String::len).sum()
+        self.depends_on
+            .iter()
+            .chain(self.by_reference.keys())
+            .chain(conditions)
+            .map(String::len)
+            .sum()
     }
 
     pub fn only(name: &str) -> Self {
-        Self { certain: [name.to_owned()].into(), ..Self::default() }
+        Self { depends_on: [name.to_owned()].into(), ..Self::default() }
     }
 
     pub fn apply(&self, resource: &mut Node) -> Result<(), Problem> {
         let read = sam::own_values(resource).flat_map(references);
-        let read = read.filter(|reference| !reference.is_guarded);
+        let read = read.filter(|reference| !reference.is_conditional);
         let present: HashSet<_> =
             depends_on(resource).chain(read.map(|found| found.name)).collect();
         let added: Vec<_> =
-            self.certain.iter().filter(|id| !present.contains(id.as_str())).collect();
+            self.depends_on.iter().filter(|id| !present.contains(id.as_str())).collect();
         if !added.is_empty() {
             let written = resource.get("DependsOn").map(Node::one_or_many).unwrap_or_default();
             let all = written.iter().cloned().chain(added.iter().map(|id| id.as_str().into()));

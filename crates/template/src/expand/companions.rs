@@ -13,7 +13,7 @@ use longhaul_core::time::minutes;
 use super::after::After;
 use super::names::Names;
 use super::plan::Plan;
-use super::rewire::Route;
+use super::rewire::Redirect;
 use crate::fingerprint::digest;
 use crate::node::{Node, Value};
 use crate::problem::Problem;
@@ -23,8 +23,8 @@ use crate::resource::{HANDLE_TYPE, READY_TYPE, RELAY_TYPE, WAIT_TYPE};
 /// so that the stack shows Longhaul's reason for a time-out and not its own.
 const GRACE: Duration = minutes(20);
 
-/// It does not yet come after the wait condition, whose name is settled later.
-pub(super) fn ready(id: &str, resource: &Node, route: Route) -> Node {
+/// The Ready resource. The caller orders it after the wait condition, once that has its name.
+pub(super) fn ready(id: &str, resource: &Node, target: Redirect) -> Node {
     let mut settings = Node::map([
         ("Of", id.into()),
         ("Id", reference(id)),
@@ -33,13 +33,13 @@ pub(super) fn ready(id: &str, resource: &Node, route: Route) -> Node {
             Node::map([("Fn::GetAtt", Node::list([id.into(), REVISION_ATTRIBUTE.into()]))]),
         ),
     ]);
-    if !route.attributes.is_empty() {
-        settings.set("Attributes", Node::list(route.attributes.into_values()));
+    if !target.attributes.is_empty() {
+        settings.set("Attributes", Node::list(target.attributes.into_values()));
     }
-    passive(READY_TYPE, resource, Node::map([("Ready", settings)]))
+    backend_resource(READY_TYPE, resource, Node::map([("Ready", settings)]))
 }
 
-/// Ties `resource` to its handle and its relays. Gives those and the wait condition, which is last.
+/// Points `resource` at its handle and relays. Returns the relays, the handle and the wait condition.
 pub(super) fn attach(
     plan: &Plan,
     resource: &mut Node,
@@ -60,14 +60,14 @@ pub(super) fn attach(
             Node::number(plan.relays),
         ];
         let hash = hex::encode_upper(&digest(&Node::list(facts))[..6]);
-        let handle_id = names.claim(&plan.id, &format!("Handle{hash}"));
+        let handle_id = names.unique_id(&plan.id, &format!("Handle{hash}"));
         let properties =
             Node::map([("Handle", reference(&handle_id)), ("Timeout", timeout.as_str().into())]);
         let condition = declare(WAIT_TYPE, resource, Some(properties), &After::only(&plan.id))?;
         set_setting(resource, "WaitHandle", reference(&handle_id));
         expanded.set("Ready", Value::Bool(true).into());
         added.push((handle_id, handle));
-        added.push((names.claim(&plan.id, &format!("Wait{hash}")), condition));
+        added.push((names.unique_id(&plan.id, &format!("Wait{hash}")), condition));
     }
     if plan.relays > 0 {
         expanded.set("Relays", Node::number(plan.relays));
@@ -78,11 +78,11 @@ pub(super) fn attach(
 
 /// About how much of the template the companions of `resource` repeat.
 pub(super) fn copied_bytes(plan: &Plan, resource: &Node, dependencies: &After) -> usize {
-    let each = passive(RELAY_TYPE, resource, plan.id.as_str().into()).weight();
-    each * (plan.relays as usize + 1) + dependencies.weight()
+    let each = backend_resource(RELAY_TYPE, resource, plan.id.as_str().into()).size();
+    each * (plan.relays as usize + 1) + dependencies.size()
 }
 
-/// CloudFormation deletes them after the resource, one at a time, and its dependencies after them.
+/// CloudFormation deletes relays after the resource, one at a time, and only then its dependencies.
 fn relays(
     plan: &Plan,
     resource: &mut Node,
@@ -90,12 +90,13 @@ fn relays(
     names: &mut Names,
 ) -> Result<Vec<(String, Node)>, Problem> {
     let ids: Vec<_> =
-        (1..=plan.relays).map(|k| names.claim(&plan.id, &format!("Relay{k}"))).collect();
+        (1..=plan.relays).map(|k| names.unique_id(&plan.id, &format!("Relay{k}"))).collect();
     let mut relays = Vec::new();
     for (position, id) in ids.iter().enumerate() {
         let settings =
             [("Of", plan.id.as_str().into()), ("Index", Node::number(position as u64 + 1))];
-        let mut relay = passive(RELAY_TYPE, resource, Node::map([("Relay", Node::map(settings))]));
+        let mut relay =
+            backend_resource(RELAY_TYPE, resource, Node::map([("Relay", Node::map(settings))]));
         match ids.get(position + 1) {
             Some(next) => After::only(next).apply(&mut relay)?,
             None => dependencies.apply(&mut relay)?,
@@ -108,7 +109,7 @@ fn relays(
     Ok(relays)
 }
 
-fn passive(kind: &str, beside: &Node, settings: Node) -> Node {
+fn backend_resource(kind: &str, beside: &Node, settings: Node) -> Node {
     let shared = ["ServiceToken", "ServiceTimeout"]
         .into_iter()
         .filter_map(|key| Some((key, beside.at(&["Properties", key])?.clone())));
@@ -131,7 +132,7 @@ fn declare(
     Ok(resource)
 }
 
-/// The condition carries over. The policies do not: there is nothing here to retain.
+/// A companion takes the resource's condition. It has nothing to retain, so it takes no policies.
 fn header(kind: &str, beside: &Node) -> Node {
     let condition = beside.get("Condition").map(|condition| ("Condition", condition.clone()));
     Node::map([("Type", kind.into())].into_iter().chain(condition))

@@ -13,7 +13,7 @@ use super::precedence::Precedence;
 use super::schedule::{Limit, Scheduler};
 use crate::graph::{Graph, Kind, Vertex};
 use crate::node::Node;
-use crate::parameters::Known;
+use crate::parameters::KnownValues;
 use crate::problem::Problem;
 use crate::resource::{condition_of, type_of};
 use crate::size::{MAX_BYTES, too_large};
@@ -28,7 +28,7 @@ pub(super) fn plan(
     root: &Node,
     written: &Node,
     graph: &Graph<'_>,
-    known: Known<'_>,
+    known: KnownValues<'_>,
     warnings: &mut Vec<Problem>,
 ) -> Result<BTreeMap<String, After>, Problem> {
     let mut lanes = Lanes::default();
@@ -39,7 +39,7 @@ pub(super) fn plan(
     if let Some(opaque) = resources.iter().find(|vertex| vertex.name.starts_with("Fn::")) {
         let message =
             format!("Limits cannot be kept: the resources of {} are not known", opaque.name);
-        return Err(Problem::error("transform-order", opaque.node.place, message, loops::RUN_LAST));
+        return Err(Problem::error("transform-order", opaque.node.place, message, loops::LOOP_FIX));
     }
     let precedence = Precedence::new(root);
     let (entries, limits) = read_limits(written, resources, &precedence, known, warnings)?;
@@ -86,7 +86,7 @@ fn read_limits<'a>(
     written: &'a Node,
     resources: &[Vertex<'_>],
     precedence: &Precedence,
-    known: Known<'_>,
+    known: KnownValues<'_>,
     warnings: &mut Vec<Problem>,
 ) -> Result<(Entries<'a>, Vec<Limit>), Problem> {
     let mut is_ordered = vec![false; precedence.before.len()];
@@ -208,7 +208,7 @@ fn ranks(graph: &Graph<'_>) -> Vec<usize> {
     ranks
 }
 
-fn lane_count(pattern: &str, limit: &Node, known: Known<'_>) -> Result<usize, Problem> {
+fn lane_count(pattern: &str, limit: &Node, known: KnownValues<'_>) -> Result<usize, Problem> {
     let resolved = known.resolve(limit, &[]);
     let text = resolved.as_ref().and_then(Node::text);
     // One lane keeps to whatever value the parameter turns out to have.

@@ -22,7 +22,7 @@ pub(crate) struct Metadata {
 }
 
 impl Metadata {
-    /// Takes it out of the template, so that it is applied once.
+    /// Removes `Metadata.Longhaul` from the template, so that a second expansion changes nothing.
     pub fn take(root: &mut Node) -> Result<Self, Problem> {
         let Some(mut own) = root.get_mut("Metadata").and_then(|all| all.remove("Longhaul")) else {
             return Ok(Self::default());
@@ -64,7 +64,7 @@ impl Metadata {
         warnings: &mut Vec<Problem>,
     ) -> Result<(), Problem> {
         let (mut used, mut written) = (HashSet::new(), 0);
-        // During a migration, two providers serve one type. The other would never signal a handle.
+        // During a migration the old provider serves the same type, and would never signal a handle.
         let others: HashSet<_> = root
             .section("Resources")
             .filter(|(_, node)| settings_of(node).is_none() && own_provider(root, node).is_some())
@@ -79,7 +79,7 @@ impl Metadata {
                 continue;
             };
             written +=
-                defaults.weight() * choices(settings) + settings.weight() * (choices(defaults) - 1);
+                defaults.size() * choices(settings) + settings.size() * (choices(defaults) - 1);
             if written > MAX_BYTES {
                 return Err(too_large(
                     defaults.place,
@@ -105,7 +105,7 @@ fn require_mapping(node: &Node, name: &str, example: &str) -> Result<(), Problem
     Err(Problem::error("bad-metadata", node.place, format!("{name} is not a mapping"), fix))
 }
 
-/// One more than the `Fn::If`s among the groups, each of which copies what is merged with it.
+/// How many copies a merge with these settings makes: each `Fn::If` in a group adds one.
 fn choices(settings: &Node) -> usize {
     fn count(node: &Node) -> usize {
         node.branches().map_or(0, |branches| 1 + branches.iter().map(count).sum::<usize>())

@@ -16,11 +16,11 @@ use self::after::After;
 use self::metadata::Metadata;
 use self::names::Names;
 use self::plan::{Plan, plan};
-use self::rewire::{Route, Routes};
+use self::rewire::{Redirect, Redirects};
 use crate::graph::Graph;
 use crate::node::{Map, Node, Value};
 use crate::options::Options;
-use crate::parameters::Known;
+use crate::parameters::KnownValues;
 use crate::problem::Problem;
 use crate::references::FOR_EACH;
 use crate::resource::{settings_of, type_of};
@@ -31,7 +31,7 @@ use crate::{handlers, loops};
 pub(crate) fn expand(root: &mut Node, options: &Options) -> Result<Vec<Problem>, Problem> {
     remove_macro(root, &options.macro_name);
     let mut warnings = Vec::new();
-    if !concerns_longhaul(root) {
+    if !uses_longhaul(root) {
         return Ok(warnings);
     }
     let metadata = prepare(root, &mut warnings)?;
@@ -40,7 +40,7 @@ pub(crate) fn expand(root: &mut Node, options: &Options) -> Result<Vec<Problem>,
     }
 
     let graph = Graph::new(root);
-    let known = Known::new(root, &options.parameters);
+    let known = KnownValues::new(root, &options.parameters);
     let lanes = lanes::plan(root, &metadata.limits, &graph, known, &mut warnings)?;
     let plans = plan(root, &graph, &lanes, options, &mut warnings)?;
     for (id, after) in &lanes {
@@ -60,19 +60,19 @@ pub(crate) fn prepare(root: &mut Node, warnings: &mut Vec<Problem>) -> Result<Me
     let metadata = Metadata::take(root)?;
     for (key, node) in root.section("Resources").filter(|(key, _)| key.starts_with(FOR_EACH)) {
         let body = node.children().nth(2).map(loops::resources_within).unwrap_or_default();
-        let is_driven = |resource: &Node| {
+        let is_managed = |resource: &Node| {
             settings_of(resource).is_some() || metadata.defaults.get(type_of(resource)).is_some()
         };
-        if body.into_iter().any(is_driven) {
+        if body.into_iter().any(is_managed) {
             let message = format!("{key} makes Longhaul resources from a list that is not fixed");
-            return Err(Problem::error("transform-order", node.place, message, loops::RUN_LAST));
+            return Err(Problem::error("transform-order", node.place, message, loops::LOOP_FIX));
         }
     }
     metadata.apply_defaults(root, warnings)?;
     Ok(metadata)
 }
 
-pub(crate) fn concerns_longhaul(root: &Node) -> bool {
+pub(crate) fn uses_longhaul(root: &Node) -> bool {
     let resources = root.get("Resources").map(loops::resources_within).unwrap_or_default();
     root.at(&["Metadata", "Longhaul"]).is_some()
         || resources.into_iter().any(|resource| settings_of(resource).is_some())
@@ -99,20 +99,20 @@ fn add_companions(root: &mut Node, plans: &[Plan]) -> Result<(), Problem> {
         return Ok(());
     }
     let mut names = Names::new(root);
-    let route = |plan: &Plan| {
+    let target = |plan: &Plan| {
         let is_optimistic = plan.wait.as_ref()?.is_optimistic;
-        let ready = names.claim(&plan.id, "Ready");
-        Some((plan.id.clone(), Route { ready, is_optimistic, attributes: Default::default() }))
+        let ready = names.unique_id(&plan.id, "Ready");
+        Some((plan.id.clone(), Redirect { ready, is_optimistic, attributes: Default::default() }))
     };
-    let mut routes: Routes = plans.iter().filter_map(route).collect();
-    rewire::rewire(root, &mut routes)?;
+    let mut targets: Redirects = plans.iter().filter_map(target).collect();
+    rewire::rewire(root, &mut targets)?;
 
     // A handle may have to come after another resource's Ready, so those are declared first.
     let mut ready_ids = HashMap::new();
-    for (id, route) in routes {
+    for (id, target) in targets {
         let Some(resources) = root.get_mut("Resources") else { continue };
-        let ready_id = route.ready.clone();
-        let ready = resources.get(&id).map(|resource| companions::ready(&id, resource, route));
+        let ready_id = target.ready.clone();
+        let ready = resources.get(&id).map(|resource| companions::ready(&id, resource, target));
         resources.set(&ready_id, ready.unwrap_or_default());
         ready_ids.insert(id, ready_id);
     }

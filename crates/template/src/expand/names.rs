@@ -15,7 +15,7 @@ impl Names {
     pub fn new(root: &Node) -> Self {
         let declared = root.section("Resources").chain(root.section("Parameters"));
         let mut taken: HashSet<_> = declared.map(|(name, _)| name.to_owned()).collect();
-        // An `Fn::Sub`'s own variable would capture a reference that is rewritten to its name.
+        // A variable of an `Fn::Sub` would hide a new resource of the same name.
         root.any(&mut |node| {
             if let Some([_, own]) = node.argument_of("Fn::Sub").and_then(Node::as_list) {
                 let names = own.entries().filter_map(|(name, _)| name.split('.').next());
@@ -27,7 +27,7 @@ impl Names {
     }
 
     /// `id` and `suffix` joined. If that is taken or too long, a hash of `id` stands between them.
-    pub fn claim(&mut self, id: &str, suffix: &str) -> String {
+    pub fn unique_id(&mut self, id: &str, suffix: &str) -> String {
         let (mut name, mut attempt) = (format!("{id}{suffix}"), 0);
         while name.len() > LONGEST_ID || self.taken.contains(&name) {
             let mark =

@@ -8,13 +8,13 @@ use crate::fingerprint::Fingerprints;
 use crate::graph::{Graph, Kind};
 use crate::node::Node;
 use crate::options::Options;
-use crate::parameters::Known;
+use crate::parameters::KnownValues;
 use crate::problem::{Problem, Severity};
-use crate::resource::{Driven, driven, has_own_handle, other_backend};
+use crate::resource::{Managed, has_own_handle, managed_resources, other_backend};
 use crate::size::MAX_RESOURCES;
 use crate::timing::Timing;
 
-/// Ten stacks' worth. Past `MAX_RESOURCES` there is a warning; this only keeps memory in bounds.
+/// This only keeps memory in bounds. A template gets a warning long before, at `MAX_RESOURCES`.
 const MOST_RELAYS: u64 = 5000;
 
 /// What is to be added for one resource.
@@ -25,7 +25,7 @@ pub(super) struct Plan {
 }
 
 pub(super) struct Wait {
-    /// Nothing where it may differ from one deployment to the next.
+    /// The longer of the Create and Update timeouts, or `None` if a deployment can change it.
     pub longest: Option<Duration>,
     pub is_optimistic: bool,
     /// Changes whenever the resource may be updated.
@@ -40,13 +40,14 @@ pub(super) fn plan(
     options: &Options,
     warnings: &mut Vec<Problem>,
 ) -> Result<Vec<Plan>, Problem> {
-    let known = Known::new(root, &options.parameters);
+    let known = KnownValues::new(root, &options.parameters);
     let fingerprints = Fingerprints::new(graph, known);
     let (mut plans, mut all_relays) = (Vec::new(), 0_u64);
-    for driven in
-        driven(root).into_iter().filter(|driven| driven.settings.get("Expanded").is_none())
+    for managed in managed_resources(root)
+        .into_iter()
+        .filter(|managed| managed.settings.get("Expanded").is_none())
     {
-        let Driven { id, resource, settings } = driven;
+        let Managed { id, resource, settings } = managed;
         if settings.call().is_some() {
             return Err(Problem::error(
                 "bad-setting",
@@ -55,14 +56,14 @@ pub(super) fn plan(
                 "Write it as a mapping, with the function on each setting that needs it",
             ));
         }
-        let timing = Timing::of(driven, root, known);
+        let timing = Timing::of(managed, root, known);
         if let Some(problem) = timing.fatal {
             return Err(problem);
         }
-        // The backend refuses these, but only if the resource is ever created.
+        // A wrong setting fails only a resource that is created, and this one may never be.
         let as_warning = |problem| Problem { severity: Severity::Warning, ..problem };
         warnings.extend(timing.problems.into_iter().map(as_warning));
-        warnings.extend(other_backend(driven, &options.backend));
+        warnings.extend(other_backend(managed, &options.backend));
 
         all_relays = all_relays.saturating_add(timing.relays);
         if timing.relays >= MAX_RESOURCES as u64 || all_relays > MOST_RELAYS {

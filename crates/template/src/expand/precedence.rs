@@ -1,8 +1,8 @@
 //! Which resource comes after which, once the SAM transform has run too.
 //!
 //! SAM turns one resource into several, and each has dependencies of its own. A dependency that is
-//! missing here could let a lane close a cycle. One too many costs at worst a warning, so doubt
-//! counts as a dependency. `tests/emulator/test_sam.py` compares this with SAM's translator.
+//! missing here could let a lane close a cycle. One too many costs at worst a warning, so a
+//! possible dependency counts. `tests/emulator/test_sam.py` compares this with SAM's translator.
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
@@ -276,7 +276,7 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// No logical ID has a colon.
+/// The colon keeps this name apart from every logical ID.
 fn globals_name(kind: &str) -> String {
     format!("Globals:{kind}")
 }

@@ -13,34 +13,34 @@ use crate::references::{FOR_EACH, Use, redirect, references, uses};
 /// The sections that can read a resource. `Globals` is SAM's.
 const READERS: [&str; 3] = ["Resources", "Globals", "Outputs"];
 
-pub(super) struct Route {
+pub(super) struct Redirect {
     pub ready: String,
     pub is_optimistic: bool,
-    /// What the template reads: each attribute once, by its name or else by its digest.
+    /// The attributes that the template reads. A computed one is keyed by its digest.
     pub attributes: BTreeMap<Result<String, Digest>, Node>,
 }
 
-pub(super) type Routes = BTreeMap<String, Route>;
+pub(super) type Redirects = BTreeMap<String, Redirect>;
 
-pub(super) fn rewire(root: &mut Node, routes: &mut Routes) -> Result<(), Problem> {
-    refuse_computed_references(root, routes)?;
+pub(super) fn rewire(root: &mut Node, targets: &mut Redirects) -> Result<(), Problem> {
+    refuse_computed_references(root, targets)?;
     for section in READERS {
         let entries = root.get_mut(section).and_then(Node::as_map_mut).into_iter().flatten();
         for (id, entry) in entries {
             let mut rename = |name: &str, attribute: Option<&Node>| {
-                let route =
-                    routes.get_mut(name).filter(|_| section != "Resources" || name != id)?;
+                let target =
+                    targets.get_mut(name).filter(|_| section != "Resources" || name != id)?;
                 match attribute {
-                    None if route.is_optimistic && section != "Outputs" => return None,
+                    None if target.is_optimistic && section != "Outputs" => return None,
                     None => {}
                     Some(attribute) if attribute.text() == Some(REVISION_ATTRIBUTE) => return None,
                     Some(attribute) => {
                         let key =
                             attribute.text().map(str::to_owned).ok_or_else(|| digest(attribute));
-                        route.attributes.entry(key).or_insert_with(|| attribute.clone());
+                        target.attributes.entry(key).or_insert_with(|| attribute.clone());
                     }
                 }
-                Some(route.ready.clone())
+                Some(target.ready.clone())
             };
             redirect(entry, &mut rename);
             if section == "Resources" {
@@ -78,12 +78,17 @@ fn redirect_depends_on(
     }
 }
 
-/// A reference that was missed would let a dependent start hours early, so doubt is an error.
-fn refuse_computed_references(root: &Node, routes: &Routes) -> Result<(), Problem> {
+/// A computed reference that may name a long resource is an error, because it cannot be
+/// redirected and its resource would start hours early.
+fn refuse_computed_references(root: &Node, targets: &Redirects) -> Result<(), Problem> {
     let may_name = |name: &Node| {
         let text = name.argument_of("Fn::Sub").and_then(|text| text.one_or_many().first()?.text());
         let start = text.and_then(|text| text.split(['$', '&', '.']).next()).unwrap_or_default();
-        routes.range(start.to_owned()..).next().map(|(id, _)| id).filter(|id| id.starts_with(start))
+        targets
+            .range(start.to_owned()..)
+            .next()
+            .map(|(id, _)| id)
+            .filter(|id| id.starts_with(start))
     };
     let is_fixed = |attribute: &Node| {
         let is_parameter =
@@ -91,10 +96,10 @@ fn refuse_computed_references(root: &Node, routes: &Routes) -> Result<(), Proble
         attribute.text().is_none_or(|text| !text.contains('{'))
             && references(attribute).iter().all(|reference| is_parameter(reference.name))
     };
-    let mut doubt = None;
+    let mut uncertain = None;
     for section in READERS.iter().filter_map(|section| root.get(section)) {
         uses(section, &mut |found| {
-            doubt = doubt.or_else(|| match found {
+            uncertain = uncertain.or_else(|| match found {
                 Use::ComputedName(call) => {
                     let name = call.call()?.1.one_or_many().first()?;
                     Some((may_name(name)?, call.place))
@@ -102,7 +107,7 @@ fn refuse_computed_references(root: &Node, routes: &Routes) -> Result<(), Proble
                 Use::Reference(reference)
                     if !reference.attribute.as_deref().is_none_or(is_fixed) =>
                 {
-                    Some((routes.get_key_value(reference.name)?.0, reference.place))
+                    Some((targets.get_key_value(reference.name)?.0, reference.place))
                 }
                 _ => None,
             });
@@ -113,13 +118,14 @@ fn refuse_computed_references(root: &Node, routes: &Routes) -> Result<(), Proble
         .into_iter()
         .flat_map(|resource| resource.get("DependsOn").map(Node::one_or_many).unwrap_or_default())
         .filter(|name| name.text().is_none_or(|text| text.contains('{')));
-    match doubt.or_else(|| computed_orders.find_map(|name| Some((may_name(name)?, name.place)))) {
+    match uncertain.or_else(|| computed_orders.find_map(|name| Some((may_name(name)?, name.place))))
+    {
         None => Ok(()),
         Some((id, place)) => {
             let message = format!(
                 "This reference is computed and may name {id}, so it cannot be made to wait"
             );
-            Err(Problem::error("transform-order", place, message, loops::RUN_LAST))
+            Err(Problem::error("transform-order", place, message, loops::LOOP_FIX))
         }
     }
 }

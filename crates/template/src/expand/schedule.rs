@@ -18,7 +18,7 @@ pub(super) struct Limit {
     pub members: Vec<usize>,
 }
 
-pub(super) struct Deal {
+pub(super) struct Schedule {
     /// For each limit its lanes, and for each lane its members in order.
     pub lanes: Vec<Vec<Vec<usize>>>,
     starts: Vec<Duration>,
@@ -36,7 +36,7 @@ pub(super) struct Scheduler<'a> {
     /// For each vertex, the longest chain that starts with it.
     remaining: Vec<Duration>,
     /// When everything would start if there were no limits.
-    pub unlimited: Deal,
+    pub unlimited: Schedule,
 }
 
 #[derive(Clone, Copy)]
@@ -68,14 +68,14 @@ impl<'a> Scheduler<'a> {
                 remaining[earlier] = remaining[earlier].max(durations[earlier] + remaining[vertex]);
             }
         }
-        let unlimited = Deal { lanes: Vec::new(), starts: Vec::new(), length: Duration::ZERO };
+        let unlimited = Schedule { lanes: Vec::new(), starts: Vec::new(), length: Duration::ZERO };
         let scheduler =
             Self { precedence, durations, limits, memberships, sorted, remaining, unlimited };
         Self { unlimited: scheduler.deal(&scheduler.sorted, Choice::NoLane), ..scheduler }
     }
 
     /// Members go in the order of `rank`, unless that holds up a long resource.
-    pub fn best(&self, rank: &[usize]) -> Deal {
+    pub fn best(&self, rank: &[usize]) -> Schedule {
         let is_member = |vertex: usize| !self.memberships[vertex].is_empty();
         let by_rank = self.precedence.sorted_by(|vertex| is_member(vertex).then(|| rank[vertex]));
         let plain = self.deal(&by_rank, Choice::NextLane);
@@ -115,7 +115,7 @@ impl<'a> Scheduler<'a> {
         (is_long.then_some(Reverse(self.remaining[member])), rank[member])
     }
 
-    fn deal(&self, order: &[usize], choice: Choice) -> Deal {
+    fn deal(&self, order: &[usize], choice: Choice) -> Schedule {
         let mut lanes: Vec<_> =
             self.limits.iter().map(|limit| vec![Vec::new(); limit.width]).collect();
         // Each limit's lanes, by when they are free and then by when they were last used.
@@ -145,7 +145,7 @@ impl<'a> Scheduler<'a> {
                 lanes[limit][lane].push(vertex);
             }
         }
-        Deal { lanes, starts, length }
+        Schedule { lanes, starts, length }
     }
 
     /// Completes `partial` to an order that takes no longer than the template does without limits.

@@ -50,7 +50,7 @@ pub(super) fn read(text: &str, warnings: &mut Vec<Problem>) -> Result<Node, Prob
     }
 }
 
-/// Turns rising byte offsets into places in one pass, however long the lines are.
+/// Turns byte offsets into lines and columns. Offsets come in order, so one pass is enough.
 struct Cursor<'a> {
     text: &'a str,
     offset: usize,

@@ -8,7 +8,7 @@ pub(crate) fn resolve(text: String) -> Value {
         "true" => Value::Bool(true),
         "false" => Value::Bool(false),
         _ if is_plain_number(&text) => Value::Number(text),
-        _ if may_be_typed(&text) => Value::Bare(text),
+        _ if may_not_be_text(&text) => Value::Bare(text),
         _ => Value::Text(text),
     }
 }
@@ -24,7 +24,7 @@ pub(crate) fn is_plain_number(text: &str) -> bool {
 
 /// Whether some reader of YAML 1.1 or 1.2 might take this for anything but a string. It errs on
 /// the side of yes, which costs no more than a pair of quotes.
-pub(crate) fn may_be_typed(text: &str) -> bool {
+pub(crate) fn may_not_be_text(text: &str) -> bool {
     let unsigned = text.trim_start_matches(['+', '-']);
     let is_numeric = unsigned.starts_with(|first: char| first.is_ascii_digit() || first == '.')
         && unsigned.chars().all(|c| c.is_ascii_hexdigit() || "_.:+- xXoOtTZ".contains(c));
@@ -35,7 +35,7 @@ pub(crate) fn may_be_typed(text: &str) -> bool {
 }
 
 /// Whether YAML 1.1 reads this as a number that prints differently: `1.10`, `0755`, `0x1F`, `12:30`.
-pub(crate) fn loses_spelling(text: &str) -> bool {
+pub(crate) fn loses_digits(text: &str) -> bool {
     let unsigned = text.trim_start_matches(['+', '-']);
     let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
     let is_decimal = match unsigned.replace('_', "").split_once('.') {

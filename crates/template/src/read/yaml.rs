@@ -21,14 +21,14 @@ const SHORT_TAGS: [&str; 27] = [
 /// More values than a template of 1 MB holds.
 const MOST_COPIED_VALUES: usize = 200_000;
 
-const MEND_SYNTAX: &str =
+const SYNTAX_FIX: &str =
     "Check the indentation here, and quote a value that holds `: ` or ` #` or starts with a symbol";
 
 /// Text copied from a web page has these where it seems to have spaces.
 const NO_BREAK_SPACE: char = '\u{a0}';
 
 pub(super) fn read(text: &str, warnings: &mut Vec<Problem>) -> Result<Node, Problem> {
-    // CloudFormation's reader descends from libyaml, and so does this quirk.
+    // Like CloudFormation's libyaml-based reader, add no line feed to a block that ends the file.
     let options = granit_parser::options! { block_scalar_eof_without_line_feed: true };
     let parser = Parser::new_from_str_with_options(text, options);
     let mut reader =
@@ -72,7 +72,7 @@ struct Copied {
 
 impl Copied {
     fn copy(&mut self, node: &Node, place: Place) -> Result<Node, Problem> {
-        self.bytes += node.weight();
+        self.bytes += node.size();
         let has_too_many = node.any(&mut |_| {
             self.values += 1;
             self.values > MOST_COPIED_VALUES
@@ -91,9 +91,7 @@ impl<'a> Reader<'a> {
         match self.parser.next() {
             Some(Ok((event, span))) => Ok((event, place(&span.start))),
             Some(Err(error)) => Err(explain(&error, self.text)),
-            None => {
-                Err(Problem::unreadable(None, "Invalid YAML: the file ends early", MEND_SYNTAX))
-            }
+            None => Err(Problem::unreadable(None, "Invalid YAML: the file ends early", SYNTAX_FIX)),
         }
     }
 
@@ -189,7 +187,7 @@ impl<'a> Reader<'a> {
             if is_plain && value.starts_with(NO_BREAK_SPACE) {
                 return Err(no_break_space(at));
             }
-            let is_bare = is_plain && scalar::may_be_typed(&value);
+            let is_bare = is_plain && scalar::may_not_be_text(&value);
             return Ok((value.into_owned(), is_bare));
         }
         let node = self.node(event, at, depth)?;
@@ -211,7 +209,7 @@ fn explain(error: &ScanError, text: &str) -> Problem {
         return too_deep(at);
     }
     let lines = (1..=error.marker().line()).zip(text.lines());
-    let mut fix = MEND_SYNTAX;
+    let mut fix = SYNTAX_FIX;
     for (number, line) in lines.skip(error.marker().line().saturating_sub(2)) {
         if let Some(column) = line.chars().position(|character| character == NO_BREAK_SPACE) {
             return no_break_space(Place::new(number, column + 1));

@@ -4,7 +4,7 @@
 //! stay bare if it came bare, and quoted if it came quoted.
 
 use crate::node::{Node, Value};
-use crate::read::scalar::may_be_typed;
+use crate::read::scalar::may_not_be_text;
 
 /// YAML wants a `?` before a key of over 1,024 characters.
 const LONGEST_SIMPLE_KEY: usize = 1000;
@@ -86,7 +86,7 @@ fn write_text(out: &mut String, text: &str) {
         && !text.contains(": ")
         && !text.contains(" #")
         && !text.chars().any(needs_escape)
-        && !may_be_typed(text);
+        && !may_not_be_text(text);
     if is_safe_unquoted {
         return out.push_str(text);
     }

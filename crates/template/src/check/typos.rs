@@ -4,15 +4,15 @@ use longhaul_core::settings::OPTIONAL;
 
 use crate::graph::Graph;
 use crate::node::Node;
-use crate::parameters::Known;
+use crate::parameters::KnownValues;
 use crate::problem::{Problem, nearest};
 use crate::references::references;
-use crate::resource::{Driven, HANDLER_SETTINGS, type_of};
+use crate::resource::{HANDLER_SETTINGS, Managed, type_of};
 use crate::timing::is_valid_setting;
 
-/// One level too far left, a setting is just another property for the handler.
-pub(super) fn misplaced_settings(driven: Driven<'_>, known: Known<'_>) -> Vec<Problem> {
-    let properties = driven.resource.section("Properties");
+/// A setting that is indented too little is passed to the handler as an ordinary property.
+pub(super) fn misplaced_settings(managed: Managed<'_>, known: KnownValues<'_>) -> Vec<Problem> {
+    let properties = managed.resource.section("Properties");
     // `Trigger` works as a plain property too.
     let is_setting = |name: &str| name != "Trigger" && OPTIONAL.contains(&name);
     properties
@@ -20,8 +20,8 @@ pub(super) fn misplaced_settings(driven: Driven<'_>, known: Known<'_>) -> Vec<Pr
         .map(|(name, _)| {
             Problem::warning(
                 "misplaced-setting",
-                driven.resource.place_of(&["Properties", name]),
-                format!("{}: {name} is beside Longhaul, where it is not a setting", driven.id),
+                managed.resource.place_of(&["Properties", name]),
+                format!("{}: {name} is beside Longhaul, where it is not a setting", managed.id),
                 "Indent it under Longhaul, unless it is meant for the handler",
             )
         })
@@ -31,15 +31,15 @@ pub(super) fn misplaced_settings(driven: Driven<'_>, known: Known<'_>) -> Vec<Pr
 pub(super) fn misnamed_handlers(
     root: &Node,
     graph: &Graph<'_>,
-    driven: Driven<'_>,
+    managed: Managed<'_>,
 ) -> Vec<Problem> {
-    let slip = |key: &str| {
-        let value = driven.settings.get(key)?;
+    let typo = |key: &str| {
+        let value = managed.settings.get(key)?;
         let (fault, fix) = bare_id(root, value).or_else(|| misspelt_id(root, graph, value))?;
-        let message = format!("{}: {key}: {fault}", driven.id);
-        Some(Problem::warning("bad-setting", driven.settings.place_of(&[key]), message, fix))
+        let message = format!("{}: {key}: {fault}", managed.id);
+        Some(Problem::warning("bad-setting", managed.settings.place_of(&[key]), message, fix))
     };
-    HANDLER_SETTINGS.into_iter().filter_map(slip).collect()
+    HANDLER_SETTINGS.into_iter().filter_map(typo).collect()
 }
 
 fn bare_id(root: &Node, value: &Node) -> Option<(String, String)> {
