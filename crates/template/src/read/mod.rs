@@ -1,21 +1,22 @@
 //! From the bytes of a file to a tree.
 
-mod encoding;
 mod json;
 mod mapping;
 pub(crate) mod scalar;
 mod yaml;
 
+use rlsp_yaml_parser::encoding;
+
 use crate::node::Node;
 use crate::options::Format;
-use crate::problem::Problem;
+use crate::problem::{Place, Problem};
 use crate::size::{MAX_BYTES, too_large};
 
 pub(crate) fn read(bytes: &[u8], warnings: &mut Vec<Problem>) -> Result<(Node, Format), Problem> {
     if bytes.len() > MAX_BYTES {
         return Err(too_large(None, "The template is"));
     }
-    let text = encoding::decode(bytes)?;
+    let text = text_of(bytes)?;
     let (root, format) = if json::looks_like_json(&text) {
         (json::read(&text, warnings)?, Format::Json)
     } else {
@@ -23,6 +24,31 @@ pub(crate) fn read(bytes: &[u8], warnings: &mut Vec<Problem>) -> Result<(Node, F
     };
     check_shape(&root)?;
     Ok((root, format))
+}
+
+/// The file's text, with `\n` for line ends.
+fn text_of(bytes: &[u8]) -> Result<String, Problem> {
+    let text = encoding::decode(bytes).map_err(|error| {
+        let is_utf8 = encoding::detect_encoding(bytes) == encoding::Encoding::Utf8;
+        let valid = bytes.utf8_chunks().next().filter(|_| is_utf8).map(|chunk| chunk.valid());
+        not_text(valid, &format!("is not Unicode text: {error}"))
+    })?;
+    // DOS tools end a file with Ctrl-Z, and joined files can start with several byte-order marks.
+    let text = text.trim_start_matches('\u{feff}').trim_end_matches('\u{1a}');
+    // YAML parsers take a zero for the end of the input, and would drop the rest unseen.
+    if let Some((before, _)) = text.split_once('\0') {
+        return Err(not_text(Some(before), "holds a zero byte"));
+    }
+    Ok(encoding::normalize_line_breaks(text.to_owned()))
+}
+
+/// `before` is the text up to the fault.
+fn not_text(before: Option<&str>, fault: &str) -> Problem {
+    let place = before.map(|before| {
+        let last_line = before.rsplit('\n').next().unwrap_or_default();
+        Place::new(before.matches('\n').count() + 1, last_line.chars().count() + 1)
+    });
+    Problem::unreadable(place, format!("The file {fault}"), "Save the template as UTF-8")
 }
 
 /// Refuses what is plainly another kind of file. CloudFormation judges the rest.
