@@ -13,7 +13,7 @@
 
 mod clients;
 mod clock;
-mod courier;
+mod delivery;
 mod error;
 mod error_codes;
 mod executions;

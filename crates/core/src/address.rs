@@ -38,6 +38,10 @@ impl AnswerUrl {
         }
     }
 
+    pub(crate) fn has_expired(&self, now: Time) -> bool {
+        self.expires_at().is_some_and(|expiry| expiry <= now)
+    }
+
     /// A `ResponseURL`'s place among the others, with either version of signature.
     pub(crate) fn issued_at(&self) -> Option<Time> {
         const RESPONSE_URL_LIFE: Duration = hours(2);

@@ -1,6 +1,5 @@
 //! The two things that CloudFormation is sent: a response, and a wait condition's signal.
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::address::AnswerUrl;
@@ -16,16 +15,17 @@ const MAX_SIGNAL_BYTES: usize = MAX_RESPONSE_BYTES;
 const MAX_SIGNAL_REASON_BYTES: usize = 1024;
 
 /// Who sent a request, and what the response must echo.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Asker {
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Requester {
     pub url: AnswerUrl,
     pub key: ResourceKey,
     pub request_id: String,
-    pub came_with: Option<PhysicalId>,
+    /// The ID that the request came with.
+    pub physical_id: Option<PhysicalId>,
 }
 
 /// A resource's `Data`.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Attributes {
     pub data: Secret<RawObject>,
     pub no_echo: bool,
@@ -44,7 +44,7 @@ impl Attributes {
 }
 
 pub(crate) struct Response<'a> {
-    pub asker: &'a Asker,
+    pub requester: &'a Requester,
     pub id: &'a PhysicalId,
 }
 
@@ -88,9 +88,9 @@ impl Response<'_> {
     fn body(&self, status: &str) -> RawObject {
         RawObject::default()
             .with("Status", status)
-            .with("StackId", &self.asker.key.stack_id)
-            .with("RequestId", &self.asker.request_id)
-            .with("LogicalResourceId", &self.asker.key.logical_id)
+            .with("StackId", &self.requester.key.stack_id)
+            .with("RequestId", &self.requester.request_id)
+            .with("LogicalResourceId", &self.requester.key.logical_id)
             .with("PhysicalResourceId", self.id)
     }
 }

@@ -4,52 +4,84 @@
 //! ```text
 //!  Request ──receive──▶ Resource ◀──finish_call── Reply        (a handler's)
 //!                        │  │  └────begin_call──▶ Call
-//!                        │  └───────take_chores─▶ Chore        (an answer, a signal, an event)
+//!                        │  └──────take_effects─▶ Effect       (a response, a signal, an event)
 //!                        └──────────next_for────▶ Next         (when to look again)
 //!
-//!  An operation:  Behind ─▶ Queued ─▶ Starting ─▶ Polling ──────────▶ Concluded
-//!                    │                    └─────▶ AwaitingCallback ──▶    ▲
-//!                    └──────────────── needs no handler ──────────────────┘
+//!  An operation:  Blocked ──▶ Queued ──▶ Running ──▶ Draining ──▶ Ended
 //! ```
 //!
 //! - A [`Request`] is one event from CloudFormation. It is *held* until it is answered.
 //! - An *operation* is the work that a request starts. It may outlast the request.
 //! - A [`Resource`] is the record of one logical resource: its operations, the *physical*
-//!   resources behind it, and the answers that it owes.
+//!   resources behind it, and the effects that it owes.
 //! - A *handle* is a wait condition's URL, which holds the stack once the request cannot.
+//!
+//! # Where things are
+//!
+//! Start with `resource/lifecycle.rs`. Each module uses only those below it.
+//!
+//! | Module | Decides |
+//! |---|---|
+//! | `resource` | What each request does, and what each input does to an operation in each state |
+//! | `classify` | What a request means: a duplicate, a retry, a rollback, or new work |
+//! | `operations` | The questions that concern several operations |
+//! | `operation` | One operation's state, deadline and transitions |
+//! | `responder` | Who is answered, when, and with which ID |
+//! | `driver` | For each kind of handler: the next call, what a reply means, how to stop |
+//! | `outbox`, `history`, `lease` | What is owed, what came before, and the call in flight |
+//! | `inventory` | The physical resources, and what CloudFormation knows of each |
+//! | `stored` | The record's format |
 //!
 //! Comments cite the rules by their numbers in `docs/lifecycle.md`.
 
 mod address;
 mod answer;
 mod arn;
-mod chore;
+mod classify;
+mod context;
 pub mod control;
+mod driver;
 pub mod duration;
 pub mod group;
 pub mod handler;
+mod history;
 mod ids;
+mod inventory;
 mod json;
+mod kind;
+mod lease;
 mod operation;
-mod physical;
+mod operations;
+mod outbox;
+mod outcome;
+mod passive;
 mod raw;
+mod renamed;
 mod request;
 mod resource;
+mod responder;
 mod schedule;
 mod secret;
 pub mod settings;
+mod shared;
+mod stored;
+mod task;
 pub mod text;
 pub mod time;
-mod unfinished;
+mod timeline;
 pub mod view;
 
 pub use address::{AnswerUrl, BadOrigin, UrlPolicy};
 pub use answer::MAX_RESPONSE_BYTES;
-pub use chore::{Attempt, Chore, Task};
+pub use context::{CallbackAddress, Context};
 pub use ids::{Digest, NotAnOperationId, OperationId, PhysicalId, ResourceKey};
 pub use json::MAX_DEPTH;
-pub use operation::{CallbackAddress, Context};
-pub use request::{Kind, Request, Unusable};
+pub use kind::Kind;
+pub use outbox::{Attempt, Effect};
+#[allow(deprecated)]
+pub use renamed::Chore;
+pub use request::{Request, Unusable};
 pub use resource::{FORMAT, Next, Resource, Unreadable};
 pub use secret::Secret;
+pub use task::Task;
 pub use time::{ServiceTimeout, Time};

@@ -1,36 +1,21 @@
 //! CloudFormation's request, parsed once.
 
-use std::fmt;
-
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::address::{AnswerUrl, UrlPolicy};
-use crate::answer::{Asker, Response, attribute};
+use crate::answer::{Requester, Response, attribute};
 use crate::ids::{Digest, OperationId, PhysicalId, ResourceKey};
 use crate::json::{self, Members, Object};
+use crate::kind::Kind;
 use crate::raw::RawObject;
 use crate::secret::Secret;
 use crate::settings::{self, PROPERTY, Problem, Reading, Settings};
 use crate::time::{ServiceTimeout, Time, minutes};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
-    Create,
-    Update,
-    Delete,
-}
-
-impl fmt::Display for Kind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(self, f)
-    }
-}
-
 #[derive(Clone, Debug)]
 pub struct Request {
     pub(crate) id: OperationId,
-    pub(crate) asker: Asker,
+    pub(crate) requester: Requester,
     pub(crate) action: Action,
     pub(crate) properties: Properties,
     pub(crate) reading: Reading,
@@ -60,6 +45,24 @@ pub(crate) struct Properties {
     fault: Option<String>,
 }
 
+/// What a request asks for, as digests of its [`Properties`].
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Change {
+    pub from: Option<Digest>,
+    pub to: Digest,
+    pub work: Digest,
+}
+
+impl Change {
+    pub fn of(request: &Request) -> Self {
+        Self {
+            from: request.action.old().map(|old| old.declared.clone()),
+            to: request.properties.declared.clone(),
+            work: request.properties.work.clone(),
+        }
+    }
+}
+
 /// An event that cannot be treated as a request.
 #[derive(Debug, thiserror::Error)]
 pub enum Unusable {
@@ -85,31 +88,36 @@ impl Request {
                 .filter(|name| name.len() <= max_bytes && !name.contains(char::is_control))
                 .unwrap_or_default()
         };
-        let asker = Asker {
+        let requester = Requester {
             url,
             request_id: name("RequestId", 256),
             key: ResourceKey {
                 stack_id: name("StackId", 384),
                 logical_id: name("LogicalResourceId", 255),
             },
-            came_with: json::string(&members, "PhysicalResourceId")
+            physical_id: json::string(&members, "PhysicalResourceId")
                 .and_then(|id| PhysicalId::new(&id)),
         };
-        match Action::read(&members, &asker) {
-            Ok(action) => Ok(Self::assemble(&members, asker, action, policy)),
+        match Action::read(&members, &requester) {
+            Ok(action) => Ok(Self::assemble(&members, requester, action, policy)),
             Err(field) => {
-                let id = OperationId::derive(&[asker.url.expose()]);
+                let id = OperationId::derive(&[requester.url.expose()]);
                 let reason = format!("Longhaul cannot read this request: it has no usable {field}");
                 Err(Unusable::Malformed {
                     field,
-                    answer: refusal(&asker, &id, &reason),
-                    url: asker.url,
+                    answer: refusal(&requester, &id, &reason),
+                    url: requester.url,
                 })
             }
         }
     }
 
-    fn assemble(members: &Members, asker: Asker, action: Action, policy: &UrlPolicy) -> Self {
+    fn assemble(
+        members: &Members,
+        requester: Requester,
+        action: Action,
+        policy: &UrlPolicy,
+    ) -> Self {
         let properties = Properties::read(members, "ResourceProperties");
         let mut reading = properties.reading();
         let stated_handle = reading.settings.wait_handle.as_ref();
@@ -120,12 +128,12 @@ impl Request {
             reading.errors.push(Problem { path: "WaitHandle".to_owned(), message });
         }
         let id = OperationId::derive(&[
-            &asker.key.stack_id,
-            &asker.key.logical_id,
-            &asker.request_id,
-            asker.url.expose(),
+            &requester.key.stack_id,
+            &requester.key.logical_id,
+            &requester.request_id,
+            requester.url.expose(),
             &action.kind().to_string(),
-            asker.came_with.as_ref().map_or("", PhysicalId::as_str),
+            requester.physical_id.as_ref().map_or("", PhysicalId::as_str),
             properties.declared.as_str(),
             action.old().map_or("", |old| old.declared.as_str()),
         ]);
@@ -138,7 +146,7 @@ impl Request {
             service_timeout: ServiceTimeout::from_property(properties.own.0.get("ServiceTimeout")),
             rest: Secret::new(rest.collect()),
             id,
-            asker,
+            requester,
             action,
             properties,
             reading,
@@ -155,12 +163,12 @@ impl Request {
     }
 
     pub fn url(&self) -> &AnswerUrl {
-        &self.asker.url
+        &self.requester.url
     }
 
     /// The record that it belongs to. A passive resource shares that of the one it speaks for.
     pub fn record_key(&self) -> ResourceKey {
-        let mut key = self.asker.key.clone();
+        let mut key = self.requester.key.clone();
         if let Some(passive) = &self.settings().passive {
             key.logical_id = passive.of().to_owned();
         }
@@ -179,18 +187,24 @@ impl Request {
 
     /// A FAILED answer that needs no record.
     pub fn refusal(&self, reason: &str) -> Secret<String> {
-        refusal(&self.asker, &self.id, reason)
+        refusal(&self.requester, &self.id, reason)
     }
 
     pub(crate) fn settings(&self) -> &Settings {
         &self.reading.settings
     }
 
+    /// Its handle, unless the old properties name the same one.
+    pub(crate) fn changed_handle(&self) -> Option<&AnswerUrl> {
+        let is_kept = |handle| self.action.old().is_some_and(|old| old.names_handle(handle));
+        self.handle.as_ref().filter(|handle| !is_kept(handle))
+    }
+
     /// CloudFormation's clock has run since it signed the URL, however late the event came.
     pub(crate) fn sent_at(&self, now: Time) -> Time {
         // Lambda holds an event back for a quarter of an hour at most.
         let plausible = now - self.service_timeout.duration().min(minutes(20))..now;
-        self.asker.url.issued_at().filter(|signed| plausible.contains(signed)).unwrap_or(now)
+        self.requester.url.issued_at().filter(|signed| plausible.contains(signed)).unwrap_or(now)
     }
 
     /// The event as a handler gets it, less what changes from call to call.
@@ -208,23 +222,23 @@ impl Request {
     }
 }
 
-fn refusal(asker: &Asker, id: &OperationId, reason: &str) -> Secret<String> {
-    let id = asker.came_with.clone().unwrap_or_else(|| PhysicalId::stand_in(id));
-    Response { asker, id: &id }.failed(reason)
+fn refusal(requester: &Requester, id: &OperationId, reason: &str) -> Secret<String> {
+    let id = requester.physical_id.clone().unwrap_or_else(|| PhysicalId::stand_in(id));
+    Response { requester, id: &id }.failed(reason)
 }
 
 impl Action {
     /// The error names the member that is missing or wrong.
-    fn read(members: &Members, asker: &Asker) -> Result<Self, &'static str> {
+    fn read(members: &Members, requester: &Requester) -> Result<Self, &'static str> {
         let names = [
-            ("StackId", &asker.key.stack_id),
-            ("LogicalResourceId", &asker.key.logical_id),
-            ("RequestId", &asker.request_id),
+            ("StackId", &requester.key.stack_id),
+            ("LogicalResourceId", &requester.key.logical_id),
+            ("RequestId", &requester.request_id),
         ];
         if let Some((field, _)) = names.into_iter().find(|(_, name)| name.is_empty()) {
             return Err(field);
         }
-        let id = asker.came_with.clone().ok_or("PhysicalResourceId");
+        let id = requester.physical_id.clone().ok_or("PhysicalResourceId");
         match json::string(members, "RequestType").as_deref() {
             Some("Create") => Ok(Self::Create),
             Some("Update") => Ok(Self::Update {
@@ -288,7 +302,7 @@ impl Properties {
         self.own.0.get("ServiceToken").and_then(Value::as_str).unwrap_or_default()
     }
 
-    pub fn names_handle(&self, handle: &AnswerUrl) -> bool {
+    fn names_handle(&self, handle: &AnswerUrl) -> bool {
         self.settings.0["WaitHandle"].as_str().map(str::trim) == Some(handle.expose())
     }
 

@@ -2,19 +2,16 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
-
 use crate::settings::Polling;
 use crate::time::{Time, seconds};
 
-pub(crate) const MIN_PAUSE: Duration = Duration::from_millis(100);
 const DEFAULT_MAX_INTERVAL: Duration = seconds(60);
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Schedule {
-    no_wait: u32,
-    interval: Option<Duration>,
-    max_interval: Duration,
+    pub no_wait: u32,
+    pub interval: Option<Duration>,
+    pub max_interval: Duration,
 }
 
 impl Schedule {

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{OperationId, PhysicalId, ResourceKey};
-use crate::request::Kind;
+use crate::kind::Kind;
 
 /// Times are RFC 3339.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

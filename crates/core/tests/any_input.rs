@@ -80,7 +80,7 @@ fn run(request: &Request, replies: &[Reply]) -> Vec<String> {
     let (mut resource, mut responses, mut now) =
         (Resource::new(request.record_key()), vec![], START);
     resource.receive(request, &context, now);
-    resource.expect("execution");
+    resource.reserve_for("execution");
     for turn in 0..20_000 {
         let id = CallId(turn.to_string());
         resource.advance(now);
@@ -92,12 +92,12 @@ fn run(request: &Request, replies: &[Reply]) -> Vec<String> {
                 now,
             );
         }
-        for chore in resource.take_chores(|_| true, now) {
-            if let Task::Respond { body, .. } = &chore.task {
+        for effect in resource.take_effects(|_| true, now) {
+            if let Task::Respond { body, .. } = &effect.task {
                 assert!(now <= request.answer_by(START), "answered late");
                 responses.push(body.expose().clone());
             }
-            resource.finish_chore(&chore, Attempt::Done, now);
+            resource.finish_effect(&effect, Attempt::Done, now);
         }
         assert_eq!(Resource::from_json(&resource.to_json()).as_ref(), Ok(&resource));
         match resource.next_for("execution") {

@@ -10,7 +10,7 @@ use longhaul_core::view::OperationView;
 use longhaul_core::{OperationId, Resource, ResourceKey, Time};
 
 use crate::Engine;
-use crate::chores::ALL;
+use crate::effects::ALL;
 use crate::ports::{Fault, Platform};
 use crate::session::Session;
 

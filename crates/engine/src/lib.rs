@@ -5,8 +5,8 @@
 
 mod call;
 mod callback;
-mod chores;
 mod control;
+mod effects;
 mod group;
 mod poll;
 pub mod ports;

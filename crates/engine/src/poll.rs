@@ -6,9 +6,9 @@ use std::time::Duration;
 use futures_util::future::{Either, select};
 use longhaul_core::handler::{Call, CallId, MAX_CALL, Reply};
 use longhaul_core::time::{hours, seconds};
-use longhaul_core::{Chore, Next as Due, Resource, Time};
+use longhaul_core::{Effect, Next as Due, Resource, Time};
 
-use crate::chores::ALL;
+use crate::effects::ALL;
 use crate::ports::{Fault, Platform};
 use crate::session::Session;
 use crate::{Engine, Next, Step};
@@ -50,9 +50,9 @@ impl<P: Platform> Engine<P> {
                 resource.advance(now);
                 let call =
                     if drives && now < stop_at { resource.begin_call(&id, now) } else { None };
-                (call, resource.take_chores(ALL, now))
+                (call, resource.take_effects(ALL, now))
             };
-            let (call, chores) = loop {
+            let (call, effects) = loop {
                 match session.commit(decide).await {
                     // Giving up a reply would mean calling the handler again.
                     Err(fault)
@@ -67,7 +67,7 @@ impl<P: Platform> Engine<P> {
             takes_over = false;
 
             if let Some(call) = call {
-                finished = Some((id, self.attend(&mut session, &call, chores).await));
+                finished = Some((id, self.attend(&mut session, &call, effects).await));
                 continue;
             }
             let was_replaced = !session.resource().is_driven_by(&step.execution);
@@ -77,7 +77,7 @@ impl<P: Platform> Engine<P> {
                     .await
                     .unwrap_or_else(|fault| self.report("hand over", &fault));
             }
-            self.do_chores(&mut session, chores, ALL).await?;
+            self.carry_out(&mut session, effects, ALL).await?;
             self.bound_foreign_call(&mut session, &step).await?;
 
             let now = self.platform.now();
@@ -96,21 +96,26 @@ impl<P: Platform> Engine<P> {
     }
 
     /// Makes a call, and keeps the record's other appointments while it lasts (rule 3).
-    async fn attend(&self, session: &mut Session<'_, P>, call: &Call, chores: Vec<Chore>) -> Reply {
+    async fn attend(
+        &self,
+        session: &mut Session<'_, P>,
+        call: &Call,
+        effects: Vec<Effect>,
+    ) -> Reply {
         let mut reply = pin!(self.make(call));
-        let mut chores = Some(chores);
+        let mut effects = Some(effects);
         loop {
-            let errands = async {
-                let done = match chores.take() {
-                    Some(chores) => self.do_chores(session, chores, ALL).await,
+            let upkeep = async {
+                let done = match effects.take() {
+                    Some(effects) => self.carry_out(session, effects, ALL).await,
                     None => self.settle(session, ALL, Resource::advance).await,
                 };
                 if let Err(fault) = done {
                     self.report("attend to the record during a call", &fault);
                 }
             };
-            if let Either::Left((reply, errands)) = select(reply.as_mut(), pin!(errands)).await {
-                errands.await;
+            if let Either::Left((reply, upkeep)) = select(reply.as_mut(), pin!(upkeep)).await {
+                upkeep.await;
                 return reply;
             }
             let Some(alarm) = session.resource().alarm_at() else { return reply.await };

@@ -6,6 +6,9 @@
 // Everything runs on one thread, so no caller needs `Send` futures.
 #![allow(async_fn_in_trait)]
 
+#[path = "renamed.rs"]
+mod renamed;
+
 use std::time::Duration;
 
 use longhaul_core::group::{Advance, Holder, Learned, Pace, Slots, Stated, Ticket};
@@ -13,11 +16,15 @@ use longhaul_core::handler::{MachineRun, Mailbox, Reply};
 use longhaul_core::view::{Milestone, OperationView};
 use longhaul_core::{AnswerUrl, OperationId, PhysicalId, ResourceKey, Secret, Time};
 
+pub use self::renamed::*;
 use crate::step::Step;
 
-pub trait Platform: Clock + Records + Executions + Handlers + Courier + Mailboxes + Groups {}
+pub trait Platform:
+    Clock + Records + Executions + Handlers + Delivery + Mailboxes + Groups
+{
+}
 
-impl<T: Clock + Records + Executions + Handlers + Courier + Mailboxes + Groups> Platform for T {}
+impl<T: Clock + Records + Executions + Handlers + Delivery + Mailboxes + Groups> Platform for T {}
 
 /// A failed request to a service. The text names the service, the action and the error's code. It
 /// reaches logs and answers, so it never quotes the request.
@@ -115,7 +122,8 @@ pub enum Metric {
     BackendErrors,
 }
 
-pub trait Courier {
+/// All that leaves the backend: answers, events, metrics and alarms.
+pub trait Delivery {
     /// One PUT with no `Content-Type` and no redirects, given up within five seconds. Returns the
     /// HTTP status.
     async fn put(&self, url: &AnswerUrl, body: &Secret<String>) -> Result<u16, Fault>;

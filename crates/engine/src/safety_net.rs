@@ -9,7 +9,7 @@ use longhaul_core::{ResourceKey, text};
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::chores::ALL;
+use crate::effects::ALL;
 use crate::ports::{Fault, Platform};
 use crate::session::Session;
 use crate::{Engine, Step};

@@ -7,7 +7,7 @@ use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use crate::chores::ALL;
+use crate::effects::ALL;
 use crate::ports::{Fault, Platform};
 use crate::safety_net::{ExecutionEnded, FailedDelivery, Failure};
 use crate::session::Session;
@@ -51,7 +51,7 @@ impl<P: Platform> Engine<P> {
         Ok(Value::Null)
     }
 
-    /// A task of the state machine, reached when only chores are left or when `poll` has failed.
+    /// A task of the state machine, reached when only effects are left or when `poll` has failed.
     async fn deliver(&self, step: Step, failure: Option<Failure>) -> Result<Step, Fault> {
         let reason = failure.map(|failure| {
             let fault = Fault(text::line(&failure.to_string(), 1000));

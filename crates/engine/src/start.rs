@@ -63,7 +63,7 @@ impl<P: Platform> Engine<P> {
                 Some(reason) => resource.receive_failed(request, &context, reason, now),
                 None => resource.receive(request, &context, now),
             }
-            resource.expect(&step.execution);
+            resource.reserve_for(&step.execution);
         })
         .await?;
         if session.resource().is_idle() {

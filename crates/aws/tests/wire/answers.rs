@@ -1,5 +1,5 @@
 use longhaul_core::{Secret, UrlPolicy};
-use longhaul_engine::ports::{Courier, Fault};
+use longhaul_engine::ports::{Delivery, Fault};
 
 use crate::server::{Act, SECRET, Server, aws_at, closed_port, ok};
 

@@ -2,7 +2,6 @@
 
 pub(crate) mod callback;
 pub(crate) mod error;
-pub(crate) mod event;
 pub(crate) mod result;
 
 use std::time::Duration;
@@ -144,6 +143,11 @@ pub enum Refusal {
 }
 
 impl Reply {
+    /// Whether the call was made, or may have been.
+    pub(crate) fn was_made(&self) -> bool {
+        !matches!(self, Self::Refused(_) | Self::Deferred(_))
+    }
+
     /// Whether a handler reported that some API throttled it.
     pub fn is_throttling(&self) -> bool {
         matches!(self, Self::Raised(payload) if error::FunctionError::read(&payload.0).is_throttling())

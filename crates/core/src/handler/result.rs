@@ -10,8 +10,7 @@ use crate::answer::Attributes;
 use crate::ids::PhysicalId;
 use crate::json::{self, Object, is_truthy};
 use crate::raw::Raw;
-use crate::schedule::MIN_PAUSE;
-use crate::settings::PROPERTY;
+use crate::settings::{MIN_PAUSE, PROPERTY};
 use crate::{duration, text};
 
 /// With these limits, the largest event that a handler can be sent stays under Lambda's 6 MB.

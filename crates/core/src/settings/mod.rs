@@ -13,7 +13,7 @@ pub(crate) use self::parse::keeps_id;
 pub use self::parse::{OPTIONAL, OPTIONS};
 use crate::ids::PhysicalId;
 use crate::json::Object;
-use crate::request::Kind;
+use crate::kind::Kind;
 use crate::secret::Secret;
 use crate::time::{hours, minutes};
 
@@ -22,6 +22,8 @@ pub const PROPERTY: &str = "Longhaul";
 /// The attribute that changes with every operation, so that a Ready resource is never stale.
 pub const REVISION_ATTRIBUTE: &str = "LonghaulRevision";
 pub const DEFAULT_TIMEOUT: Duration = minutes(20);
+/// The shortest pause between two polls that a user can ask for.
+pub(crate) const MIN_PAUSE: Duration = Duration::from_millis(100);
 /// The longest that a wait condition waits.
 pub const MAX_TIMEOUT: Duration = hours(12);
 

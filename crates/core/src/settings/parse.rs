@@ -6,15 +6,14 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::section::{Parsed, Section};
+use super::section::{GENERATED, Parsed, Section};
 use super::{
-    Adopt, Driver, Expanded, MAX_TIMEOUT, PROPERTY, Passive, Polling, Problem, Rate, Reading,
-    Rollback, Settings, Throttle, Timeouts,
+    Adopt, Driver, Expanded, MAX_TIMEOUT, MIN_PAUSE, PROPERTY, Passive, Polling, Problem, Rate,
+    Reading, Rollback, Settings, Throttle, Timeouts,
 };
 use crate::duration;
 use crate::group::MAX_CONCURRENCY;
 use crate::ids::PhysicalId;
-use crate::schedule::MIN_PAUSE;
 use crate::secret::Secret;
 
 const DRIVERS: [&str; 3] = ["OnEvent", "StateMachine", "Callback"];
@@ -34,8 +33,6 @@ pub const OPTIONAL: &[&str] = &[
 ];
 /// The first ten of [`OPTIONAL`]. The length is part of the type, so this list cannot grow.
 pub const OPTIONS: [&str; 10] = *OPTIONAL.first_chunk().unwrap();
-/// Only the transform writes these.
-pub(super) const GENERATED: [&str; 3] = ["Expanded", "Ready", "Relay"];
 
 pub(super) fn read(value: &Value) -> Reading {
     let (errors, warnings) = (RefCell::default(), RefCell::default());

@@ -8,6 +8,9 @@ use super::{PROPERTY, Problem};
 use crate::json::Object;
 use crate::text;
 
+/// Only the transform writes these keys, so no message suggests them.
+pub(super) const GENERATED: [&str; 3] = ["Expanded", "Ready", "Relay"];
+
 /// The error continues a sentence that starts with the value.
 pub(super) type Parsed<T> = Result<T, String>;
 
@@ -119,6 +122,6 @@ fn suggest(unknown: &str, keys: &[&str]) -> String {
 }
 
 fn listed(keys: &[&str]) -> String {
-    let for_people = keys.iter().filter(|key| !super::parse::GENERATED.contains(key));
+    let for_people = keys.iter().filter(|key| !GENERATED.contains(key));
     for_people.copied().collect::<Vec<_>>().join(", ")
 }

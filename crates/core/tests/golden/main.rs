@@ -76,11 +76,11 @@ fn every_record_runs_to_its_end_and_answers_all_who_wait() {
         resource.take_over("driver", now);
         for _ in 0..100 {
             resource.advance(now);
-            for effect in resource.take_chores(|_| true, now) {
+            for effect in resource.take_effects(|_| true, now) {
                 if let Task::Respond { url, .. } | Task::Signal { url, .. } = &effect.task {
                     owed.remove(url.expose());
                 }
-                resource.finish_chore(&effect, Attempt::Done, now);
+                resource.finish_effect(&effect, Attempt::Done, now);
             }
             if let Some(call) = resource.begin_call(&CallId("call".into()), now) {
                 resource.finish_call(&call.id, &success(&call.target), now);

@@ -169,9 +169,9 @@ fn a_repeated_signal_outlives_a_run_of_faults() {
     story.is_crashing = true;
     story.wait_minutes(2);
     story.now = story.now + minutes(10);
-    let [repeat] = &story.resource.take_chores(|_| true, story.now)[..] else { panic!() };
+    let [repeat] = &story.resource.take_effects(|_| true, story.now)[..] else { panic!() };
 
-    let is_given_up = story.resource.finish_chore(repeat, Attempt::TryAgain, story.now);
+    let is_given_up = story.resource.finish_effect(repeat, Attempt::TryAgain, story.now);
 
     assert!(!is_given_up);
 }
@@ -363,7 +363,7 @@ fn a_slot_that_cuts_a_look_at_the_queue_short_leaves_someone_to_admit_the_rest()
 
     story.resource.grant_slot(&look.operation, story.now);
 
-    let chores = story.resource.take_chores(|_| true, story.now);
-    let tasks: Vec<_> = chores.into_iter().map(|chore| chore.task).collect();
+    let effects = story.resource.take_effects(|_| true, story.now);
+    let tasks: Vec<_> = effects.into_iter().map(|effect| effect.task).collect();
     assert_eq!(tasks, [Task::AdmitWaiters { group: "api".into() }]);
 }

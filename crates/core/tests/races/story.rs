@@ -25,7 +25,7 @@ pub struct Story {
     /// What those alarms said that their Updates came for.
     pub originals: Vec<String>,
     pub background_failures: u32,
-    /// Chores are taken and done, but their function dies before it records that.
+    /// Effects are taken and done, but their function dies before it records that.
     pub is_crashing: bool,
     /// Requests come by way of `start`'s failure destination.
     pub is_start_failing: bool,
@@ -94,12 +94,12 @@ impl Story {
         self.now = self.now + minutes(count);
         self.resource.sweep(self.now);
         self.resource.advance(self.now);
-        while let Some(chore) = {
+        while let Some(effect) = {
             let is_first = std::cell::Cell::new(true);
-            self.resource.take_chores(|_| is_first.replace(false), self.now).pop()
+            self.resource.take_effects(|_| is_first.replace(false), self.now).pop()
         } {
             let json = |body: &Secret<String>| serde_json::from_str(body.expose()).unwrap();
-            match &chore.task {
+            match &effect.task {
                 Task::Respond { body, .. } => self.responses.push(json(body)),
                 Task::Signal { body, .. } | Task::SignalAgain { body, .. } => {
                     self.signals.push(json(body))
@@ -114,7 +114,7 @@ impl Story {
                 _ => {}
             }
             if !self.is_crashing {
-                self.resource.finish_chore(&chore, Attempt::Done, self.now);
+                self.resource.finish_effect(&effect, Attempt::Done, self.now);
             }
         }
     }

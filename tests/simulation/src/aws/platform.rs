@@ -10,7 +10,7 @@ use std::time::Duration;
 use longhaul_core::view::{Milestone, OperationView};
 use longhaul_core::{AnswerUrl, PhysicalId, ResourceKey, Secret, Time};
 use longhaul_engine::Step;
-use longhaul_engine::ports::{Clock, Courier, Executions, Fault, Metric};
+use longhaul_engine::ports::{Clock, Delivery, Executions, Fault, Metric};
 
 use super::lambda::Function;
 use crate::cloud::{Alarm, Cloud};
@@ -121,7 +121,7 @@ impl Executions for Invocation {
     }
 }
 
-impl Courier for Invocation {
+impl Delivery for Invocation {
     async fn put(&self, url: &AnswerUrl, body: &Secret<String>) -> Result<u16, Fault> {
         let mishap = self.send(Effect::Put).await?;
         let status = match mishap {

@@ -1,0 +1,39 @@
+//! The backend's own settings, as a request needs them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::handler::Mailbox;
+use crate::ids::Digest;
+use crate::secret::Secret;
+
+/// What the backend adds to a request.
+#[derive(Clone, Debug)]
+pub struct Context {
+    /// The backend's stack name.
+    pub backend: String,
+    pub no_wait_polls: u32,
+    /// With a new token each time; `None` while callbacks are off.
+    pub callback: Option<CallbackAddress>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct CallbackAddress {
+    pub base_url: String,
+    pub token: Secret<String>,
+}
+
+impl CallbackAddress {
+    pub(crate) fn url(&self) -> String {
+        format!("{}/{}", self.base_url.trim_end_matches('/'), self.token.0)
+    }
+
+    pub(crate) fn mailbox(&self) -> Mailbox {
+        Mailbox::of_token(&self.token.0)
+    }
+
+    /// The core has no randomness, so an operation that it starts by itself derives its token.
+    pub(crate) fn derived(&self, salt: &str) -> Self {
+        let token = Digest::of(&[&self.token.0, salt]).as_str().to_owned();
+        Self { base_url: self.base_url.clone(), token: Secret::new(token) }
+    }
+}

@@ -1,0 +1,172 @@
+//! `OnEvent` starts the work, and `IsComplete` is polled until it ends. Neither can stop it.
+
+use super::exchange::{DeleteId, MAX_CRASHES, Who, reply_lost};
+use super::{Driver, Event, Exchange, Stage, Then, Turn, Work};
+use crate::handler::error::FunctionError;
+use crate::handler::result::HandlerResult;
+use crate::handler::{Reply, Target};
+use crate::outcome::Outcome;
+use crate::secret::Secret;
+use crate::time::{Time, seconds};
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Functions {
+    pub(super) on_event: String,
+    pub(super) is_complete: Option<String>,
+    pub(super) step: Step,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Step {
+    OnEvent,
+    IsComplete {
+        /// How many of the latest results lacked the key `IsComplete`.
+        polls_without_key: u32,
+    },
+}
+
+impl Driver for Functions {
+    fn handlers(&self) -> Vec<(&'static str, &str)> {
+        let is_complete = self.is_complete.as_deref().map(|name| ("IsComplete", name));
+        [("OnEvent", self.on_event.as_str())].into_iter().chain(is_complete).collect()
+    }
+
+    fn stage(&self) -> Stage {
+        match self.step {
+            Step::OnEvent => Stage::Starting,
+            Step::IsComplete { .. } => Stage::Polling,
+        }
+    }
+
+    fn next_call(&self, event: &Event) -> Option<Target> {
+        let (name, event) = match self.step {
+            Step::OnEvent => (self.on_event.clone(), event.for_first_call()),
+            Step::IsComplete { .. } => (self.is_complete.clone()?, event.for_poll()),
+        };
+        Some(Target::Function { name, event: Secret::new(event.to_json()) })
+    }
+
+    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn {
+        let who = self.who();
+        match (self.step, reply) {
+            (_, Reply::Refused(refusal)) => exchange.refused(who, refusal),
+            (Step::OnEvent, Reply::Returned(payload)) => {
+                self.on_event_returned(&payload.0, exchange).unwrap_or_else(|failure| failure)
+            }
+            (Step::OnEvent, Reply::Raised(payload)) => {
+                on_event_raised(who, &FunctionError::read(&payload.0), exchange)
+            }
+            (Step::OnEvent, _) => exchange.crashed(reply_lost(who), MAX_CRASHES),
+            (Step::IsComplete { polls_without_key }, Reply::Returned(payload)) => self
+                .is_complete_returned(&payload.0, polls_without_key, exchange)
+                .unwrap_or_else(|failure| failure),
+            (Step::IsComplete { .. }, Reply::Raised(payload)) => {
+                is_complete_raised(who, &FunctionError::read(&payload.0), exchange)
+            }
+            // The fault is Lambda's or the backend's, and a poll is safe to repeat.
+            (Step::IsComplete { .. }, _) => exchange.try_again(&reply_lost(who)),
+        }
+    }
+
+    fn overran(&mut self, exchange: &mut Exchange) -> Option<String> {
+        let fix = match self.step {
+            Step::OnEvent => "start the job there, and wait for it in IsComplete",
+            Step::IsComplete { .. } => {
+                exchange.work.retries.crashes += 1;
+                if exchange.work.retries.crashes <= max_poll_crashes(exchange) {
+                    return None;
+                }
+                "it must not wait for the job"
+            }
+        };
+        Some(format!("{} did not return within 14 minutes; {fix}.", self.who()))
+    }
+
+    fn time_out_hint(&self, work: &Work) -> Option<String> {
+        let Step::IsComplete { polls_without_key: count @ 1.. } = self.step else { return None };
+        let what = match count == work.polls {
+            true => "never came".to_owned(),
+            false => format!("was missing from the last {count} results"),
+        };
+        Some(format!(r#"The key "IsComplete" {what}; return {{"IsComplete": true}} at the end."#))
+    }
+
+    fn polls_are_paced(&self) -> bool {
+        true
+    }
+}
+
+impl Functions {
+    pub(super) fn new(on_event: String, is_complete: Option<String>) -> Self {
+        Self { on_event, is_complete, step: Step::OnEvent }
+    }
+
+    fn who(&self) -> Who<'_> {
+        match (self.step, &self.is_complete) {
+            (Step::IsComplete { .. }, Some(name)) => Who("IsComplete", name),
+            _ => Who("OnEvent", &self.on_event),
+        }
+    }
+
+    fn on_event_returned(&mut self, payload: &[u8], exchange: &mut Exchange) -> Result<Turn, Turn> {
+        let result = exchange.read(self.who(), payload, DeleteId::Checked)?;
+        self.step = Step::IsComplete { polls_without_key: 0 };
+        let next = match self.is_complete {
+            Some(_) => Then::CallAt(next_poll(&result, exchange)),
+            None => Then::End(Outcome::Succeeded),
+        };
+        Ok(Turn::from(next).configured().naming(exchange.accept(&result, DeleteId::Checked)))
+    }
+
+    fn is_complete_returned(
+        &mut self,
+        payload: &[u8],
+        polls_without_key: u32,
+        exchange: &mut Exchange,
+    ) -> Result<Turn, Turn> {
+        let result = exchange.read(self.who(), payload, DeleteId::Ignored)?;
+        exchange.work.polls += 1;
+        let polls_without_key = if result.lacks_is_complete() { polls_without_key + 1 } else { 0 };
+        self.step = Step::IsComplete { polls_without_key };
+        Ok(match result.is_complete() {
+            Ok(true) => Turn::from(Then::End(Outcome::Succeeded))
+                .naming(exchange.accept(&result, DeleteId::Ignored)),
+            Ok(false) => Turn::call_at(next_poll(&result, exchange)),
+            Err(fault) => Turn::fail(format!("{} {fault}", self.who())),
+        })
+    }
+}
+
+fn on_event_raised(who: Who, error: &FunctionError, exchange: &mut Exchange) -> Turn {
+    let reason = format!("{who} {error}");
+    if exchange.may_repeat_first_call(error) {
+        return exchange.try_again(&reason);
+    }
+    exchange.note_first_call_raised(error);
+    Turn::fail(reason)
+}
+
+fn is_complete_raised(who: Who, error: &FunctionError, exchange: &mut Exchange) -> Turn {
+    let reason = format!("{who} {error}");
+    if error.is_throttling() {
+        return exchange.try_again(&reason);
+    }
+    if error.is_crash() {
+        return exchange.crashed(reason, max_poll_crashes(exchange));
+    }
+    exchange.work.polls += 1;
+    exchange.work.retries.errors += 1;
+    if exchange.work.retries.errors > exchange.policy.tolerate_errors {
+        return Turn::fail(reason);
+    }
+    exchange.note_error(&reason);
+    Turn::call_at(exchange.next_poll().max(exchange.now + seconds(1)))
+}
+
+fn max_poll_crashes(exchange: &Exchange) -> u32 {
+    MAX_CRASHES.max(exchange.policy.tolerate_errors)
+}
+
+fn next_poll(result: &HandlerResult, exchange: &Exchange) -> Time {
+    result.notes.retry_after.map_or_else(|| exchange.next_poll(), |pause| exchange.now + pause)
+}

@@ -1,0 +1,210 @@
+//! The kinds of handler. A driver knows its next call, what a reply means, and how to stop.
+//!
+//! To add a kind, implement [`Driver`] in a new file here and give it a variant of [`Run`]. The
+//! compiler then asks for its stored form. Nothing else in the core knows one kind from another.
+
+mod callback;
+mod event;
+mod exchange;
+mod functions;
+mod state_machine;
+#[path = "../stored/driver.rs"]
+mod stored;
+mod work;
+
+use std::time::Duration;
+
+use self::callback::Callback;
+pub(crate) use self::event::Event;
+pub(crate) use self::exchange::{Exchange, Policy};
+use self::functions::Functions;
+use self::state_machine::StateMachine;
+pub(crate) use self::work::Work;
+use crate::context::CallbackAddress;
+use crate::handler::{Reply, Target};
+use crate::ids::{OperationId, PhysicalId};
+use crate::outcome::Outcome;
+use crate::settings;
+use crate::task::Task;
+use crate::time::Time;
+use crate::view::HandlerView;
+
+/// An operation's handlers, and how far they have got.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Run {
+    Functions(Functions),
+    StateMachine(StateMachine),
+    Callback(Callback),
+}
+
+impl Run {
+    /// A run that has made no call. The error is the reason to fail with.
+    pub fn new(
+        handlers: settings::Driver,
+        callback: Option<CallbackAddress>,
+    ) -> Result<Self, String> {
+        Ok(match handlers {
+            settings::Driver::Functions { on_event, is_complete } => {
+                Self::Functions(Functions::new(on_event, is_complete))
+            }
+            settings::Driver::StateMachine { arn } => Self::StateMachine(StateMachine::new(arn)),
+            settings::Driver::Callback { function } => {
+                Self::Callback(Callback::new(function, callback)?)
+            }
+        })
+    }
+
+    pub fn driver(&self) -> &dyn Driver {
+        match self {
+            Self::Functions(driver) => driver,
+            Self::StateMachine(driver) => driver,
+            Self::Callback(driver) => driver,
+        }
+    }
+
+    pub fn driver_mut(&mut self) -> &mut dyn Driver {
+        match self {
+            Self::Functions(driver) => driver,
+            Self::StateMachine(driver) => driver,
+            Self::Callback(driver) => driver,
+        }
+    }
+}
+
+pub(crate) trait Driver {
+    /// Each handler's setting and value, the first call's first.
+    fn handlers(&self) -> Vec<(&'static str, &str)>;
+
+    fn stage(&self) -> Stage;
+
+    fn next_call(&self, event: &Event) -> Option<Target>;
+
+    /// An operation that has ended still takes its last reply, which may name a resource.
+    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn;
+
+    /// The call has outlasted the time that the backend waits, and may still be running. Returns a
+    /// reason if that fails the operation. [`Reply::Lost`] follows when the lease ends.
+    fn overran(&mut self, _exchange: &mut Exchange) -> Option<String> {
+        None
+    }
+
+    /// The operation has ended and no call is in flight. Asked until it gives [`Stop::Done`].
+    fn stop(&mut self, _stopping: &Stopping) -> Stop {
+        Stop::Done
+    }
+
+    /// What `longhaul show` lists.
+    fn views(&self, _operation: &OperationId) -> Vec<HandlerView> {
+        let view = |(setting, target): (&str, &str)| HandlerView {
+            setting: setting.to_owned(),
+            target: target.to_owned(),
+        };
+        self.handlers().into_iter().map(view).collect()
+    }
+
+    /// A sentence for the reason of a time-out, if the driver has seen a likely cause.
+    fn time_out_hint(&self, _work: &Work) -> Option<String> {
+        None
+    }
+
+    /// Whether its polls reach the user's code, and so count towards the group's `Rate`.
+    fn polls_are_paced(&self) -> bool {
+        false
+    }
+
+    /// Whether the first call only sets the user's code going, and returns before any of it has run.
+    fn starts_asynchronously(&self) -> bool {
+        false
+    }
+
+    /// Whether a new ID in a failure may be one that a helper library made up.
+    fn may_make_up_ids(&self) -> bool {
+        false
+    }
+
+    /// Gives a copy of another operation's run secrets of its own.
+    fn renew(&mut self, _operation: &OperationId) {}
+}
+
+/// What a run is waiting for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stage {
+    /// Its first call has not returned.
+    Starting,
+    Polling,
+    AwaitingCallback,
+    /// It was told to stop, and may yet turn out to have finished.
+    Stopping,
+}
+
+/// What a reply means for the operation.
+pub(crate) struct Turn {
+    /// The physical ID to record.
+    pub id: Option<PhysicalId>,
+    /// The ID came with a failure, and may be one that a helper library made up.
+    is_id_doubtful: bool,
+    /// The first call has returned, so the work is under way.
+    pub is_configured: bool,
+    pub next: Then,
+}
+
+pub(crate) enum Then {
+    CallAt(Time),
+    /// Nothing of the work is running any more.
+    End(Outcome),
+    /// The work cannot be followed any further, though it may still be running.
+    GiveUp(String),
+}
+
+impl Turn {
+    pub fn call_at(at: Time) -> Self {
+        Then::CallAt(at).into()
+    }
+
+    /// The inventory has refused the ID, for this reason.
+    pub fn with_wrong_id(self, wrong_id: String) -> Self {
+        Self::fail(match (self.next, self.id) {
+            (Then::End(Outcome::Failed(reason)), Some(id)) if self.is_id_doubtful => format!(
+                "{reason} (It gave the physical ID {id}. If that is a new resource, delete it.)"
+            ),
+            _ => wrong_id,
+        })
+    }
+
+    fn fail(reason: String) -> Self {
+        Then::End(Outcome::Failed(reason)).into()
+    }
+
+    fn configured(self) -> Self {
+        Self { is_configured: true, ..self }
+    }
+
+    fn naming(self, id: Option<PhysicalId>) -> Self {
+        Self { id, ..self }
+    }
+}
+
+impl From<Then> for Turn {
+    fn from(next: Then) -> Self {
+        Self { id: None, is_id_doubtful: false, is_configured: false, next }
+    }
+}
+
+/// An operation that has ended, as its driver needs to know it.
+pub(crate) struct Stopping<'a> {
+    pub operation: &'a OperationId,
+    pub work: &'a Work,
+    pub deadline: Time,
+    /// A person ended it, or its poll at the deadline has been made.
+    pub has_stopped_waiting: bool,
+    pub now: Time,
+}
+
+pub(crate) enum Stop {
+    /// Nothing is left running, or nothing more can be done about it.
+    Done,
+    /// The next call is already scheduled.
+    Wait,
+    /// Make the next call now, and carry out this task within the given time.
+    PollNow(Option<(Task, Duration)>),
+}

@@ -1,0 +1,143 @@
+//! The physical resources behind one logical ID, and what CloudFormation knows of each. Only this
+//! module changes either.
+//!
+//! - `tracking`: what CloudFormation's requests, and the responses to them, show (rules 5 and 7).
+//! - `naming`: a handler returns an ID.
+//! - `results`: an operation has ended.
+
+mod failures;
+mod naming;
+mod physical;
+mod results;
+#[path = "../stored/inventory.rs"]
+mod stored;
+mod tracking;
+
+use std::collections::BTreeMap;
+use std::ops::Index;
+
+pub(crate) use self::failures::MAX_EARLIER_VALUE_BYTES;
+pub(crate) use self::naming::{Namer, Naming, WrongId};
+use self::physical::Tracking;
+pub(crate) use self::physical::{Physical, PhysicalKey};
+pub(crate) use self::results::{Leftover, WorkReport};
+use crate::ids::{OperationId, PhysicalId};
+
+/// Enough to recognise late requests, and to keep a record small after years of replacements.
+const MAX_FORMER: usize = 16;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Inventory {
+    entries: BTreeMap<PhysicalKey, Physical>,
+    added: u32,
+}
+
+/// The physical resources that one operation works on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Scope {
+    target: PhysicalKey,
+    replacement: Option<PhysicalKey>,
+}
+
+impl Scope {
+    pub fn of(target: PhysicalKey) -> Self {
+        Self { target, replacement: None }
+    }
+
+    /// The one that the operation came for.
+    pub fn target(self) -> PhysicalKey {
+        self.target
+    }
+
+    /// The one that an Update puts in the target's place.
+    pub fn replacement(self) -> Option<PhysicalKey> {
+        self.replacement
+    }
+
+    /// The one that the stack holds if the operation succeeds.
+    pub fn latest(self) -> PhysicalKey {
+        self.replacement.unwrap_or(self.target)
+    }
+
+    pub fn includes(self, key: PhysicalKey) -> bool {
+        self.target == key || self.replacement == Some(key)
+    }
+}
+
+impl Inventory {
+    pub fn get(&self, key: PhysicalKey) -> Option<&Physical> {
+        self.entries.get(&key)
+    }
+
+    /// Oldest first.
+    pub fn all(&self) -> impl DoubleEndedIterator<Item = (PhysicalKey, &Physical)> {
+        self.entries.iter().map(|(key, physical)| (*key, physical))
+    }
+
+    /// What CloudFormation means by `id`.
+    pub fn by_cfn_id(&self, id: &PhysicalId) -> Option<PhysicalKey> {
+        self.newest(|physical| physical.cfn_id() == Some(id))
+            .or_else(|| self.newest(|physical| physical.stand_in == *id))
+            .or_else(|| self.newest(|physical| physical.id() == Some(id)))
+    }
+
+    /// The replacement, if `operation` brought it into the record. It may instead have named a
+    /// resource that the stack already knew.
+    pub fn own_replacement(&self, scope: Scope, operation: &OperationId) -> Option<PhysicalKey> {
+        scope.replacement.filter(|key| self[*key].stand_in == PhysicalId::stand_in(operation))
+    }
+
+    /// Whether CloudFormation may hold no other. A Delete of `key` is then no replacement's cleanup.
+    pub fn is_the_only_one(&self, key: PhysicalKey) -> bool {
+        let mut in_stack = self.all().filter(|(_, physical)| {
+            physical.cfn_id.is_some()
+                && !physical.is_deleted()
+                && physical.tracking != Tracking::LeftStack
+        });
+        in_stack.next().is_some_and(|(only, _)| only == key) && in_stack.next().is_none()
+    }
+
+    /// Whether no request is to come for any of them.
+    pub fn has_left_the_stack(&self) -> bool {
+        self.entries.values().all(Physical::has_left_the_stack)
+    }
+
+    /// Call this only while no operation holds a key.
+    pub fn forget_old(&mut self) {
+        let former = self.all().rev().filter(|(_, physical)| {
+            physical.is_deleted() || physical.tracking == Tracking::LeftStack
+        });
+        for key in former.skip(MAX_FORMER).map(|(key, _)| key).collect::<Vec<_>>() {
+            self.entries.remove(&key);
+        }
+        // The record may have to stay after the newest is deleted, since a rollback's cleanup looks
+        // the same. It need not keep the secrets of those that were retained earlier.
+        if self.all().next_back().is_some_and(|(_, newest)| newest.is_deleted()) {
+            let retained = self.entries.values_mut().filter(|it| it.has_left_the_stack());
+            retained.filter(|it| !it.had_a_delete).for_each(Physical::forget_values);
+        }
+    }
+
+    fn add(&mut self, physical: Physical) -> PhysicalKey {
+        self.added += 1;
+        self.entries.insert(PhysicalKey(self.added), physical);
+        PhysicalKey(self.added)
+    }
+
+    fn newest(&self, matches: impl Fn(&Physical) -> bool) -> Option<PhysicalKey> {
+        self.all().rev().find(|(_, physical)| matches(physical)).map(|(key, _)| key)
+    }
+
+    fn entry(&mut self, key: PhysicalKey) -> &mut Physical {
+        self.entries.get_mut(&key).expect("an operation's physical resource is in its record")
+    }
+}
+
+/// An operation's keys are always present: loading a record checks them.
+impl Index<PhysicalKey> for Inventory {
+    type Output = Physical;
+
+    fn index(&self, key: PhysicalKey) -> &Physical {
+        &self.entries[&key]
+    }
+}

@@ -1,0 +1,236 @@
+//! A new operation, and what can be said against it before any handler runs.
+
+use std::time::Duration;
+
+use super::{Cause, Membership, Operation, Plan, State};
+use crate::address::AnswerUrl;
+use crate::answer::Attributes;
+use crate::context::Context;
+use crate::driver::Work;
+use crate::duration;
+use crate::ids::OperationId;
+use crate::inventory::{Physical, PhysicalKey, Scope};
+use crate::kind::Kind;
+use crate::request::{Change, Properties, Request};
+use crate::responder::{HeldRequest, Responder};
+use crate::time::{Time, minutes, seconds};
+use crate::timeline::Timeline;
+
+impl Operation {
+    /// `handle` is the request's, if that is fresh.
+    pub fn new(
+        request: &Request,
+        target: PhysicalKey,
+        handle: Option<AnswerUrl>,
+        context: &Context,
+        now: Time,
+    ) -> Self {
+        let mut plan = Plan::new(&request.properties, &request.reading, request.kind(), context);
+        let watched = &request.settings().replace_on;
+        plan.replaces =
+            request.action.old().is_some_and(|old| old.differ_in(&request.properties, watched));
+        let mut timeline = Timeline::default();
+        timeline.note(now, &format!("{} requested", request.kind()));
+        for warning in &request.reading.warnings {
+            timeline.note(now, &format!("Warning: {warning}"));
+        }
+        Self {
+            id: request.id.clone(),
+            kind: request.kind(),
+            cause: Cause::Request,
+            arrived_at: now,
+            change: Change::of(request),
+            event: request.handler_event(),
+            plan,
+            scope: Scope::of(target),
+            state: State::Blocked,
+            work: Work::default(),
+            membership: Membership::default(),
+            responder: Responder::holding(HeldRequest::new(request, None, now), handle),
+            timeline,
+        }
+    }
+
+    pub fn as_create(mut self, request: &Request, now: Time) -> Self {
+        match &request.settings().adopt {
+            Some(adopt) => self.work.add_attributes(&Attributes::new(&adopt.data.0, false)),
+            None => self.check_timeout(request, now),
+        }
+        self.fit_to_handle(now);
+        self
+    }
+
+    /// `interrupts` says that another operation on the target is still active.
+    pub fn as_update(
+        mut self,
+        request: &Request,
+        old: &Properties,
+        target: &Physical,
+        interrupts: bool,
+        now: Time,
+    ) -> Self {
+        if interrupts || !target.is_settled_at(&self.change.work) {
+            self.check_timeout(request, now);
+        }
+        self.fit_to_handle(now);
+        if target.was_never_created() {
+            self.plan.create_timeout = Some(request.settings().timeouts.of(Kind::Create));
+        }
+        if let Some(fault) = changed_adoption(request, old, target) {
+            self.plan.run = Err(format!(
+                "Longhaul settings: {fault}. Adopt only counts when a resource is created: \
+                 remove it, or adopt under a new logical ID."
+            ));
+        } else if target.is_only_a_stand_in() {
+            self.plan.run = Err(format!(
+                "{} stands in for a resource that was never named, so it cannot be updated; \
+                 roll the stack back first.",
+                target.best_id()
+            ));
+        }
+        self
+    }
+
+    pub fn as_rollback(mut self, request: &Request, update: &Properties) -> Self {
+        self.cause = Cause::Rollback;
+        self.plan.allow_for(update, &request.properties);
+        self
+    }
+
+    /// For a rollback: the Update that it undoes, as far as a cleanup needs it.
+    pub fn undone_update(&self, update: &Properties, context: &Context) -> Self {
+        let mut undone = self.clone();
+        undone.plan = Plan::new(update, &update.reading(), Kind::Delete, context);
+        undone.event.0.insert("ResourceProperties", &update.own);
+        undone
+    }
+
+    /// Longhaul's own Delete of `replacement`, by this operation's handlers and with its properties.
+    pub fn cleanup(&self, id: OperationId, replacement: PhysicalKey, now: Time) -> Self {
+        let mut cleanup = self.delete(id, replacement, Cause::Cleanup { earlier_tries: 0 }, now);
+        cleanup.note(
+            now,
+            "Deleting a replacement that was cancelled before CloudFormation heard of it",
+        );
+        cleanup
+    }
+
+    /// The next try of this cleanup, if it is to get one should it fail. CloudFormation tries three
+    /// times too. A try has a new ID, since a handler may remember that the last one failed.
+    pub fn next_try(&self, now: Time) -> Option<Self> {
+        let Cause::Cleanup { earlier_tries: earlier @ ..2 } = self.cause else { return None };
+        let id = OperationId::derive(&["cleanup", self.id.as_str()]);
+        let cause = Cause::Cleanup { earlier_tries: earlier + 1 };
+        let mut again = self.delete(id, self.scope.target(), cause, now);
+        again
+            .note(now, &format!("Deleting the replacement again, as operation {} failed", self.id));
+        (!self.responder.is_awaited()).then_some(again)
+    }
+
+    /// This Delete once more, for a relay that comes after its failure.
+    pub fn again_for_relay(&self, request: &Request, index: u32, now: Time) -> Self {
+        let mut again = self.delete(request.id.clone(), self.scope.target(), Cause::Request, now);
+        again.note(now, "Delete requested again by a relay");
+        again.responder = Responder::holding(HeldRequest::new(request, Some(index), now), None);
+        again
+    }
+
+    fn delete(&self, id: OperationId, target: PhysicalKey, cause: Cause, now: Time) -> Self {
+        let mut event = self.event.clone();
+        event.0.remove("OldResourceProperties");
+        Self {
+            kind: Kind::Delete,
+            cause,
+            arrived_at: now,
+            change: Change { from: None, ..self.change.clone() },
+            event,
+            plan: self.plan.for_delete(&id),
+            scope: Scope::of(target),
+            state: State::Blocked,
+            work: Work::default(),
+            membership: Membership::default(),
+            responder: Responder::default(),
+            timeline: Timeline::default(),
+            id,
+        }
+    }
+
+    /// Why no handler can be called for it, if none can.
+    pub fn refusal(&self) -> Option<String> {
+        self.plan.run.as_ref().err().cloned()
+    }
+
+    /// Brings the deadline forward, so that the last poll and the signal come before the handle
+    /// expires. The signal gets twice the poll's time, which lets the sweep send it after a crash.
+    pub(super) fn fit_to_handle(&mut self, now: Time) {
+        let Some(expiry) = self.responder.handle().and_then(AnswerUrl::expires_at) else { return };
+        let life = expiry.since(self.arrived_at);
+        let usable = life.saturating_sub(self.plan.last_poll_time() * 3).max(life / 2);
+        if usable < self.plan.timeout {
+            self.plan.full_timeout = Some(self.plan.timeout);
+            self.plan.timeout = seconds(usable.as_secs());
+            let deadline = self.deadline();
+            self.note(
+                now,
+                &format!("The WaitHandle ends at {expiry}, so the deadline is {deadline}"),
+            );
+        }
+    }
+
+    /// Refuses work that the user says may take longer than anything can hold the stack for.
+    fn check_timeout(&mut self, request: &Request, now: Time) {
+        if self.plan.run.is_ok()
+            && let Some(timeout) = request.settings().timeouts.stated(self.kind)
+            && let Some(fault) = unwaitable(timeout, request, self.responder.handle(), now)
+        {
+            let (kind, timeout) = (self.kind, duration::format(timeout));
+            self.plan.run = Err(format!("Longhaul settings: Timeouts.{kind}: {timeout} {fault}"));
+        }
+    }
+}
+
+fn unwaitable(
+    timeout: Duration,
+    request: &Request,
+    fresh_handle: Option<&AnswerUrl>,
+    now: Time,
+) -> Option<String> {
+    if let Some(handle) = fresh_handle {
+        let expiry = handle.expires_at()?;
+        // A handle lives a second under twelve hours, so it may fall short by a twelfth.
+        let longest = expiry.since(now) * 12 / 11;
+        let unit = if longest < minutes(1) { 1 } else { 60 };
+        return (longest < timeout).then(|| {
+            format!(
+                "exceeds the life of the WaitHandle, which ends at {expiry}; the longest timeout that \
+                 would do is {}. A handle's life starts at its creation, so give it the resource's \
+                 own DependsOn",
+                duration::format(seconds(longest.as_secs() / unit * unit))
+            )
+        });
+    }
+    let fix = match request.handle {
+        None => {
+            "there is no WaitHandle; add `Transform: Longhaul` to the template, or pass a \
+             WaitConditionHandle as WaitHandle"
+        }
+        Some(_) => {
+            "the WaitHandle was used before or has expired; rename the WaitConditionHandle and the \
+             WaitCondition, or under the transform change Longhaul.Trigger"
+        }
+    };
+    let limit = request.service_timeout.duration();
+    (limit < timeout)
+        .then(|| format!("exceeds ServiceTimeout ({}), and {fix}", duration::format(limit)))
+}
+
+/// Ignoring a change would leave the user believing that the stack holds what `Adopt` now says.
+fn changed_adoption(request: &Request, old: &Properties, target: &Physical) -> Option<String> {
+    let adopt = request.settings().adopt.as_ref()?;
+    let before = old.reading().settings.adopt.filter(|before| before.id == adopt.id);
+    let was_replaced = before.is_some() && target.is_replacement();
+    if *target.best_id() != adopt.id && !was_replaced {
+        return Some(format!("Adopt.Id is {}, but the resource is {}", adopt.id, target.best_id()));
+    }
+    before.filter(|before| before.data != adopt.data).map(|_| "Adopt.Data has changed".to_owned())
+}

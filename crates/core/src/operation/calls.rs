@@ -1,0 +1,213 @@
+//! An operation's calls: when the next is due, what it is, and what its reply leads to.
+
+use super::queue::THE_QUEUE;
+use super::{Cause, Operation, State};
+use crate::driver::{Event, Exchange, Run, Stage, Then, Turn};
+use crate::handler::{Call, CallId, Pacing, Reply};
+use crate::ids::PhysicalId;
+use crate::inventory::{Inventory, Namer, Naming, WrongId};
+use crate::kind::Kind;
+use crate::lease::{Lease, Purpose, START_WITHIN};
+use crate::outcome::Outcome;
+use crate::shared::Shared;
+use crate::time::Time;
+use crate::view::Milestone;
+
+/// The next call.
+impl Operation {
+    pub fn next_call_at(&self) -> Option<Time> {
+        let is_waited_out = matches!(self.stage(), Some(Stage::AwaitingCallback | Stage::Stopping));
+        self.state.due().filter(|_| self.is_active() || is_waited_out).map(|due| due.at)
+    }
+
+    pub fn is_call_due(&self, now: Time) -> bool {
+        self.next_call_at().is_some_and(|at| at <= now)
+            || self.membership.booking.is_some_and(|booking| booking.is_due(now))
+    }
+
+    pub fn begin_call(&mut self, id: &CallId, shared: &Shared, now: Time) -> Option<(Call, Lease)> {
+        let (purpose, is_paced, target) = match self.state.run().map(Run::driver) {
+            None => (Purpose::Queue, false, self.look_at_queue(&shared.key, now)?),
+            Some(driver) => {
+                let target = driver.next_call(&self.event(&shared.inventory))?;
+                match driver.stage() {
+                    Stage::Starting => (Purpose::Start, true, target),
+                    _ => (Purpose::Poll, driver.polls_are_paced(), target),
+                }
+            }
+        };
+        let pacing = self.plan.throttle.clone().filter(|_| is_paced).map(|throttle| Pacing {
+            throttle,
+            booking: self.membership.booking,
+            is_last_poll: self.deadline() <= now,
+        });
+        let lease = Lease::new(id, &self.id, purpose, &target, now);
+        let call = Call {
+            id: id.clone(),
+            operation: self.id.clone(),
+            resource: shared.key.clone(),
+            target,
+            start_by: now + START_WITHIN,
+            pacing,
+        };
+        Some((call, lease))
+    }
+
+    /// Moves the next call to `at`, or to the deadline if that is still ahead and comes first.
+    pub fn call_again(&mut self, at: Time, after: &Reply, now: Time) {
+        let at = match self.deadline() {
+            deadline if now < deadline => at.min(deadline),
+            // A call that began before the deadline was not the last poll, so that is due now.
+            _ if after.was_made() && self.is_active() => now,
+            _ => at,
+        };
+        if let Some(due) = self.state.due_mut() {
+            due.at = at;
+        }
+    }
+
+    /// A booked turn is kept, or waking would jump the group's queue.
+    pub fn wake(&mut self, now: Time) {
+        if self.membership.booking.is_none() {
+            self.call_by(now);
+        }
+    }
+
+    /// A callback may have come.
+    pub fn check_mailbox(&mut self, now: Time) {
+        if self.stage() == Some(Stage::AwaitingCallback) {
+            self.call_by(now);
+        }
+    }
+
+    fn call_by(&mut self, time: Time) {
+        if let Some(due) = self.state.due_mut() {
+            due.at = due.at.min(time);
+        }
+    }
+
+    fn event<'a>(&'a self, inventory: &'a Inventory) -> Event<'a> {
+        Event {
+            request: &self.event.0,
+            operation: &self.id,
+            kind: self.kind,
+            is_rollback: self.cause == Cause::Rollback,
+            deadline: self.deadline(),
+            work: &self.work,
+            inventory,
+            scope: self.scope,
+        }
+    }
+}
+
+/// Replies.
+impl Operation {
+    pub fn take_reply(
+        &mut self,
+        lease: &Lease,
+        reply: &Reply,
+        inventory: &Inventory,
+        now: Time,
+    ) -> Turn {
+        self.note_call(lease, reply);
+        // A person has declared success. Only work that has just been set going still matters, as it
+        // must be stopped.
+        let may_have_set_work_going = lease.purpose() == Purpose::Start
+            && self.planned_driver().is_some_and(|driver| driver.starts_asynchronously());
+        if self.has_succeeded() && !may_have_set_work_going {
+            return Then::End(Outcome::Succeeded).into();
+        }
+        if let Reply::Deferred(booking) = reply {
+            return Turn::call_at(self.keep_booking(*booking, now));
+        }
+        if lease.purpose() == Purpose::Queue
+            && let Some(turn) = self.take_queue_reply(reply, now)
+        {
+            return turn;
+        }
+        match (self.exchange(lease, inventory, now), reply) {
+            ((Some(run), mut exchange), _) => run.driver_mut().take_reply(reply, &mut exchange),
+            ((None, mut exchange), Reply::Refused(refusal)) => exchange.refused(THE_QUEUE, refusal),
+            ((None, mut exchange), _) => exchange.look_up_lost(THE_QUEUE),
+        }
+    }
+
+    /// Returns a reason if the overrun fails the operation.
+    pub fn overran(&mut self, lease: &Lease, inventory: &Inventory, now: Time) -> Option<String> {
+        let (run, mut exchange) = self.exchange(lease, inventory, now);
+        run?.driver_mut().overran(&mut exchange)
+    }
+
+    pub fn note_configured(&mut self, shared: &mut Shared, now: Time) {
+        if let State::Running { .. } = self.state {
+            self.work.note_configured(now);
+            self.note(now, "The first call returned");
+            self.publish(Milestone::Configured, shared, now);
+        }
+    }
+
+    fn note_call(&mut self, lease: &Lease, reply: &Reply) {
+        if !matches!(reply, Reply::Deferred(_)) {
+            self.membership.booking = None;
+        }
+        if reply.was_made() {
+            self.work.note_call(lease.purpose() == Purpose::Start, lease.since());
+            let is_last_poll = self.deadline() <= lease.since();
+            if let Some(due) = self.state.due_mut() {
+                due.made_last_poll |= is_last_poll;
+            }
+        }
+    }
+
+    fn exchange(
+        &mut self,
+        lease: &Lease,
+        inventory: &Inventory,
+        now: Time,
+    ) -> (Option<&mut Run>, Exchange<'_>) {
+        let is_unnamed = self.kind == Kind::Create && inventory[self.scope.target()].id().is_none();
+        let exchange = Exchange {
+            operation: &self.id,
+            kind: self.kind,
+            policy: &self.plan.policy,
+            is_in_a_group: self.plan.throttle.is_some(),
+            deadline: self.deadline(),
+            has_ended: !self.is_active(),
+            default_id: is_unnamed.then(|| self.default_id()),
+            is_first_call: lease.purpose() == Purpose::Start,
+            called_at: lease.since(),
+            now,
+            work: &mut self.work,
+            timeline: &mut self.timeline,
+        };
+        (self.state.run_mut(), exchange)
+    }
+}
+
+/// Physical IDs.
+impl Operation {
+    /// The error is the reason to fail with.
+    pub fn judge_id(&mut self, id: &PhysicalId, inventory: &Inventory) -> Result<Naming, String> {
+        inventory.judge_id(id, self.scope, self.namer()).map_err(|wrong| {
+            if let WrongId::LateReplacement { .. } = wrong {
+                // `Private` speaks of the new resource, and the rollback is for the old one.
+                self.work.forget_private();
+            }
+            wrong.to_string()
+        })
+    }
+
+    pub fn record_id(&mut self, id: &PhysicalId, naming: Naming, inventory: &mut Inventory) {
+        self.scope = inventory.record_id(id, naming, self.scope, self.namer());
+    }
+
+    pub(super) fn namer(&self) -> Namer<'_> {
+        Namer {
+            operation: &self.id,
+            kind: self.kind,
+            declared: &self.change.to,
+            has_promised: self.responder.has_promised(),
+            has_ended: !self.is_active(),
+        }
+    }
+}

@@ -1,0 +1,198 @@
+//! An operation ends in three steps. CloudFormation is answered at once. Whatever the operation
+//! started is then waited out. Only after that is its result recorded.
+
+use super::state::{Ending, InFlight};
+use super::{Cause, Operation, State};
+use crate::answer::{Attributes, MAX_RESPONSE_BYTES, attribute};
+use crate::driver::{Stop, Stopping};
+use crate::inventory::{Inventory, PhysicalKey, Scope, WorkReport};
+use crate::json::Object;
+use crate::kind::Kind;
+use crate::outcome::Outcome;
+use crate::settings::REVISION_ATTRIBUTE;
+use crate::shared::Shared;
+use crate::text;
+use crate::time::Time;
+use crate::view::Milestone;
+
+/// Why an operation ends, where that changes how it is reported.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Because {
+    /// Its work has ended, timed out, or cannot go on.
+    OfItsWork,
+    /// The same, but another try follows, so this failure raises no alarm.
+    ItIsTriedAgain,
+    /// CloudFormation has moved on, and would not hear of a replacement now.
+    ItIsSuperseded,
+    OfAPerson,
+}
+
+/// The first step: to `Draining`.
+impl Operation {
+    pub fn answer(&mut self, outcome: Outcome, because: Because, shared: &mut Shared, now: Time) {
+        let outcome = match outcome {
+            Outcome::Succeeded => self.check_success(&mut shared.inventory).into(),
+            Outcome::Failed(reason) => Outcome::Failed(text::line(&reason, MAX_RESPONSE_BYTES)),
+        };
+        let milestone = match outcome {
+            Outcome::Succeeded => Milestone::Succeeded,
+            Outcome::Failed(_) => Milestone::Failed,
+        };
+        let is_by_hand = because == Because::OfAPerson;
+        self.state.start_draining(Ending { outcome: outcome.clone(), at: now, is_by_hand });
+        self.note(now, &format!("{milestone:?}"));
+
+        let scope = match because {
+            Because::ItIsSuperseded => Scope::of(self.scope.target()),
+            _ => self.scope,
+        };
+        let mut view = self.view_of(scope, shared, now);
+        view.in_background &= because != Because::ItIsTriedAgain;
+        self.publish_view(milestone, view, shared, now);
+        let content = self.final_content(scope);
+        self.responder.answer_all(&outcome, &content, shared, now);
+        let attributes = self.work.attributes();
+        self.responder.signal(&outcome, (&self.id, self.arrived_at), attributes, shared, now);
+    }
+
+    /// A success must match what CloudFormation was promised, and fit in a response.
+    fn check_success(&mut self, inventory: &mut Inventory) -> Result<(), String> {
+        inventory.check_promise(&mut self.scope).map_err(|wrong| wrong.to_string())?;
+        self.responder.check_fit(&self.final_content(self.scope), inventory)
+    }
+}
+
+/// The second step: `Draining` (rule 10).
+impl Operation {
+    /// The last reply has shown that nothing of the work is running, or can be followed.
+    pub fn note_work_is_over(&mut self) {
+        if let State::Draining { in_flight, .. } = &mut self.state {
+            *in_flight = InFlight::Nothing;
+        }
+    }
+
+    /// Stops or waits for what is left of the work. Returns whether that is over. Call this only
+    /// while no call of the operation is in flight.
+    pub fn drain(&mut self, shared: &mut Shared, now: Time) -> bool {
+        let deadline = self.deadline();
+        let State::Draining { ending, in_flight: InFlight::Run(run), due } = &mut self.state else {
+            return true;
+        };
+        let has_stopped_waiting = ending.is_by_hand || due.made_last_poll;
+        let stopping =
+            Stopping { operation: &self.id, work: &self.work, deadline, has_stopped_waiting, now };
+        match run.driver_mut().stop(&stopping) {
+            Stop::Done => return true,
+            Stop::Wait => {}
+            Stop::PollNow(task) => {
+                due.at = now;
+                if let Some((task, within)) = task {
+                    shared.outbox.add(&self.id, task, now + within, now);
+                }
+            }
+        }
+        false
+    }
+}
+
+/// The third step: to `Ended`.
+impl Operation {
+    pub fn record_result(&mut self, shared: &mut Shared, now: Time) {
+        let State::Draining { ending, .. } = &self.state else { return };
+        let ending = ending.clone();
+        self.record_in_inventory(&ending, &mut shared.inventory);
+        self.record_in_history(&ending, shared);
+        self.leave_group(shared, now);
+        self.state = State::Ended(ending);
+    }
+
+    fn record_in_inventory(&self, ending: &Ending, inventory: &mut Inventory) {
+        let succeeded = self.has_succeeded();
+        if succeeded && self.has_seen_earlier_failures(ending) {
+            inventory.dismiss_failures(self.scope, self.kind);
+        }
+        if self.kind == Kind::Delete {
+            inventory.note_delete_ended(self.scope.target(), succeeded);
+        }
+        // An adoption, or a person's word, stands for work that no handler did.
+        let stands_for_work = succeeded && (self.kind == Kind::Create || ending.is_by_hand);
+        if self.has_reached_a_handler() || stands_for_work {
+            inventory.record_work(&self.work_report());
+        }
+        if self.scope.replacement().is_some() && self.may_have_changed_target(ending) {
+            inventory.note_failed_work(self.scope.target(), &self.change.work);
+        }
+    }
+
+    fn record_in_history(&self, ending: &Ending, shared: &mut Shared) {
+        let changed = self.may_have_changed_target(ending);
+        shared.history.note_update_ended(&self.id, self.has_succeeded(), changed);
+        if self.cause == Cause::Rollback && self.has_reached_a_handler() {
+            shared.history.note_rollback_ran(&self.change.to);
+        }
+    }
+
+    /// A person's word is no sign that a handler has dealt with them. Nor is the mere start of work.
+    fn has_seen_earlier_failures(&self, ending: &Ending) -> bool {
+        let has_returned = self.work.configured_at().is_some()
+            && self.planned_driver().is_some_and(|driver| !driver.starts_asynchronously());
+        self.has_reached_a_handler() && (has_returned || !ending.is_by_hand)
+    }
+
+    fn may_have_changed_target(&self, ending: &Ending) -> bool {
+        let doubts_replacement = !self.has_succeeded()
+            && self.planned_driver().is_some_and(|driver| driver.may_make_up_ids());
+        let is_in_place = self.scope.replacement().is_none() || doubts_replacement;
+        (self.has_reached_a_handler() || ending.is_by_hand) && is_in_place
+    }
+
+    fn work_report(&self) -> WorkReport<'_> {
+        WorkReport {
+            operation: &self.id,
+            kind: self.kind,
+            scope: self.scope,
+            work: &self.change.work,
+            succeeded: self.has_succeeded(),
+            made_nothing: self.work.made_nothing(),
+            may_replace: !self.plan.policy.keep_id,
+            default_id: self.default_id(),
+            result: self.work.result(),
+            attributes: self.work.attributes(),
+            state: self.work.state(),
+            private: self.work.private(),
+        }
+    }
+
+    /// A replacement that it named and CloudFormation was never given, so Longhaul must delete it.
+    pub fn unsent_replacement(&self, inventory: &Inventory) -> Option<PhysicalKey> {
+        let key = inventory.own_replacement(self.scope, &self.id)?;
+        (inventory[key].id().is_some() && inventory[key].cfn_id().is_none()).then_some(key)
+    }
+}
+
+/// A person's verdict.
+impl Operation {
+    pub fn add_attributes(&mut self, attributes: &Attributes) {
+        self.work.add_attributes(attributes);
+    }
+
+    /// A callback is not waited for any longer.
+    pub fn stop_draining_by_hand(&mut self) {
+        if let State::Draining { ending, .. } = &mut self.state {
+            ending.is_by_hand = true;
+        }
+    }
+
+    /// Those of `names` that the resource would lack if the operation succeeded now, with `data`.
+    pub fn missing_attributes<'a>(&self, data: &Object, names: &'a [String]) -> Vec<&'a str> {
+        let mut all = self.work.attributes().data.0.parse();
+        all.extend(data.clone());
+        // CloudFormation reads only top-level keys. A Ready resource follows dotted paths too.
+        let has = |name: &str| match self.plan.expanded.ready {
+            true => name == REVISION_ATTRIBUTE || attribute(&all, name).is_some(),
+            false => all.contains_key(name),
+        };
+        let is_read = self.is_active() && self.kind != Kind::Delete;
+        names.iter().map(String::as_str).filter(|name| is_read && !has(name)).collect()
+    }
+}

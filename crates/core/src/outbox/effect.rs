@@ -1,0 +1,62 @@
+//! One thing that a record owes the world.
+
+use std::time::Duration;
+
+use crate::ids::OperationId;
+use crate::inventory::PhysicalKey;
+use crate::schedule::backoff;
+use crate::task::Task;
+use crate::time::{Time, seconds};
+
+/// A task in the outbox, with its retries.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Effect {
+    pub operation: OperationId,
+    pub task: Task,
+    pub(super) number: u32,
+    pub(super) due_at: Time,
+    pub(super) attempts: u32,
+    /// After this it is not tried again.
+    pub(super) until: Time,
+    /// The physical resource whose ID a response carries.
+    pub(super) carries: Option<PhysicalKey>,
+}
+
+/// How an attempt at an effect went.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Attempt {
+    Done,
+    TryAgain,
+    Hopeless,
+}
+
+impl Attempt {
+    /// Of a PUT to S3, which says 400 to a slow upload and 409 to a concurrent one.
+    pub fn of_status(status: u16) -> Self {
+        match status {
+            200..=299 => Self::Done,
+            400 | 408 | 409 | 429 | 500.. => Self::TryAgain,
+            _ => Self::Hopeless,
+        }
+    }
+}
+
+impl Effect {
+    pub fn is_first_attempt(&self) -> bool {
+        self.attempts == 0
+    }
+
+    pub(crate) fn is_response(&self) -> bool {
+        matches!(self.task, Task::Respond { .. })
+    }
+
+    /// For a response that was taken while it could still count: whose ID it carries, and when.
+    pub(crate) fn sent_id(&self) -> Option<(PhysicalKey, Time)> {
+        self.carries.filter(|_| self.due_at < self.until).map(|key| (key, self.due_at))
+    }
+
+    pub(super) fn retry_pause(&self) -> Duration {
+        let jitter = self.operation.jitter(self.attempts);
+        backoff(self.attempts, Duration::from_millis(200), seconds(30), jitter)
+    }
+}

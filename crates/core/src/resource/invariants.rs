@@ -1,0 +1,46 @@
+//! What must hold of a record after every step. Tests check it there, and a record that breaks it is
+//! not opened.
+
+use crate::inventory::Inventory;
+use crate::kind::Kind;
+use crate::lease::Lease;
+use crate::operation::{Operation, State};
+use crate::operations::Operations;
+
+/// The error says what does not hold.
+pub(super) fn check(
+    operations: &Operations,
+    call: Option<&Lease>,
+    inventory: &Inventory,
+) -> Result<(), &'static str> {
+    let holds = |is_true: bool, invariant| is_true.then_some(()).ok_or(invariant);
+    let all = |test: &dyn Fn(&Operation) -> bool| operations.iter().all(test);
+
+    holds(
+        all(&|op| {
+            [op.scope().target(), op.scope().latest()]
+                .iter()
+                .all(|key| inventory.get(*key).is_some())
+        }),
+        "an operation's physical resources are in the inventory",
+    )?;
+    holds(
+        all(&|op| op.kind() == Kind::Update || op.scope().replacement().is_none()),
+        "only an Update has a replacement",
+    )?;
+    holds(
+        all(&|op| op.is_active() || !op.responder().owes_an_answer()),
+        "an operation with an outcome has answered every request, and signalled its handle",
+    )?;
+    holds(
+        all(&|op| *op.state() != State::Blocked || !op.has_reached_a_handler()),
+        "a blocked operation has called no handler",
+    )?;
+    holds(
+        call.is_none_or(|lease| {
+            let caller = operations.find(lease.operation()).map(|at| operations[at].state());
+            !matches!(caller, None | Some(State::Blocked | State::Ended(_)))
+        }),
+        "the call in flight belongs to an operation that is queued, running or draining",
+    )
+}

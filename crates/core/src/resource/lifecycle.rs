@@ -1,0 +1,253 @@
+//! The life of an operation: what each input does in each state.
+//!
+//! [`Resource::step`] is the whole protocol. For example, CloudFormation cancels an Update by sending
+//! its rollback. The Update is `Superseded`: it is answered FAILED and drains, while the rollback is
+//! `Blocked`. If its last call names a replacement, [`Resource::drain`] starts a cleanup of that.
+
+use super::Resource;
+use crate::driver::{Then, Turn};
+use crate::handler::Reply;
+use crate::ids::PhysicalId;
+use crate::inventory::PhysicalKey;
+use crate::kind::Kind;
+use crate::lease::Lease;
+use crate::operation::{Because, Operation, Start, State};
+use crate::operations::Position;
+use crate::outcome::Outcome;
+use crate::responder::HeldRequest;
+use crate::time::Time;
+use crate::view::Milestone;
+
+/// What can happen to an operation.
+pub(super) enum Input<'a> {
+    /// Time has passed, or another operation has changed.
+    Tick,
+    /// A retry or a relay comes for the outcome.
+    Request(HeldRequest),
+    /// The call in flight is over.
+    Reply(&'a Lease, &'a Reply),
+    /// The call in flight has outlasted the time that the backend waits.
+    Overrun(&'a Lease),
+    /// A newer request has made it obsolete, for this reason.
+    Superseded(&'a str),
+    /// The backend cannot go on with it, for this reason.
+    GiveUp(String),
+    /// A person ends it with the CLI.
+    Verdict(Outcome),
+}
+
+impl Resource {
+    pub(super) fn step(&mut self, at: Position, input: Input, now: Time) {
+        use State::{Blocked, Draining, Ended, Queued, Running};
+
+        let (op, shared) = (&mut self.operations[at], &mut self.shared);
+        if op.is_finished() {
+            return;
+        }
+        match (input, op.state()) {
+            (Input::Tick, Blocked) => {
+                if !self.operations.is_any_draining() {
+                    self.start(at, now);
+                }
+                self.keep_time(at, now);
+            }
+            (Input::Tick, Queued { .. } | Running { .. }) => self.keep_time(at, now),
+            (Input::Tick | Input::GiveUp(_), Draining { .. }) => self.drain(at, now),
+
+            (Input::Request(request), _) => op.hold(request, shared, now),
+
+            (Input::Reply(lease, reply), Queued { .. } | Running { .. } | Draining { .. }) => {
+                let turn = op.take_reply(lease, reply, &shared.inventory, now);
+                self.follow(at, turn, reply, now);
+            }
+            (Input::Overrun(lease), Queued { .. } | Running { .. } | Draining { .. }) => {
+                if let Some(reason) = op.overran(lease, &shared.inventory, now) {
+                    self.end(at, Outcome::Failed(reason), now);
+                }
+            }
+
+            (Input::Superseded(reason), Blocked | Queued { .. } | Running { .. }) => {
+                op.answer(Outcome::Failed(reason.to_owned()), Because::ItIsSuperseded, shared, now);
+                op.drop_collector();
+                self.drain(at, now);
+            }
+            (Input::Superseded(_), Draining { .. }) => {
+                op.drop_collector();
+                self.drain(at, now);
+            }
+            (Input::Superseded(_), Ended(_)) => {
+                op.drop_collector();
+                self.clean_up_after(at, now);
+            }
+
+            (Input::GiveUp(reason), Blocked | Queued { .. } | Running { .. }) => {
+                self.give_up(at, reason, now);
+            }
+
+            (Input::Verdict(mut outcome), Blocked | Queued { .. } | Running { .. }) => {
+                if let Outcome::Failed(reason) = &mut outcome {
+                    self.report_if_undeleted(at, reason, now);
+                }
+                self.operations[at].answer(outcome, Because::OfAPerson, &mut self.shared, now);
+                self.drain(at, now);
+            }
+            (Input::Verdict(_), Draining { .. }) => {
+                op.stop_draining_by_hand();
+                self.drain(at, now);
+            }
+
+            // An operation in these states has no call in flight.
+            (Input::Reply(..) | Input::Overrun(_), Blocked | Ended(_)) => {}
+            (Input::Tick | Input::GiveUp(_) | Input::Verdict(_), Ended(_)) => {}
+        }
+    }
+
+    /// A new operation is `Blocked` until the next tick.
+    pub(super) fn admit(&mut self, operation: Operation, now: Time) -> Position {
+        operation.publish(Milestone::Started, &mut self.shared, now);
+        self.operations.push(operation)
+    }
+
+    fn start(&mut self, at: Position, now: Time) {
+        let target = self.operations[at].scope().target();
+        if self.operations[at].kind() == Kind::Delete {
+            self.operations.protect_newer_resources(target, &mut self.shared.inventory);
+        }
+        let (op, inventory) = (&self.operations[at], &self.shared.inventory);
+        match op.how_to_start(&self.shared) {
+            Start::Skip(why) => {
+                self.operations[at].note(now, &format!("No handler is called: {why}"));
+                self.operations[at].keep_attributes(inventory[target].attributes());
+                self.end(at, Outcome::Succeeded, now);
+            }
+            Start::Refuse(reason) => self.give_up(at, reason, now),
+            Start::Adopt(id) => {
+                self.operations[at].note(now, "No handler is called: the resource is adopted");
+                let outcome = self.name(at, &id, now).into();
+                self.end(at, outcome, now);
+            }
+            Start::CallHandlers if self.operations.must_wait_for_a_delete(op, inventory) => {}
+            Start::CallHandlers => self.operations[at].unblock(inventory, now),
+        }
+    }
+
+    /// Rules 3 and 4: the deadline, and requests that cannot be held any longer.
+    fn keep_time(&mut self, at: Position, now: Time) {
+        let op = &mut self.operations[at];
+        if op.is_active() && op.cut_off_at() <= now {
+            let reason = op.timed_out_reason();
+            self.give_up(at, reason, now);
+        } else if let Err(too_large) = op.answer_overdue(&mut self.shared, now) {
+            self.end(at, Outcome::Failed(too_large), now);
+        }
+    }
+
+    /// Acts on what the driver has made of a reply.
+    fn follow(&mut self, at: Position, turn: Turn, reply: &Reply, now: Time) {
+        let turn = match turn.id.as_ref().map(|id| self.name(at, id, now)) {
+            Some(Err(wrong_id)) => turn.with_wrong_id(wrong_id),
+            Some(Ok(())) | None => turn,
+        };
+        if turn.is_configured {
+            self.operations[at].note_configured(&mut self.shared, now);
+        }
+        match turn.next {
+            Then::CallAt(time) => self.operations[at].call_again(time, reply, now),
+            Then::GiveUp(reason) if self.operations[at].is_active() => {
+                self.give_up(at, reason, now)
+            }
+            Then::GiveUp(_) => self.operations[at].note_work_is_over(),
+            Then::End(outcome) => {
+                self.answer(at, outcome, now);
+                self.operations[at].note_work_is_over();
+                self.drain(at, now);
+            }
+        }
+    }
+
+    /// Records an ID that a handler or a person gave. The error is the reason to fail with.
+    pub(super) fn name(&mut self, at: Position, id: &PhysicalId, now: Time) -> Result<(), String> {
+        let naming = self.operations[at].judge_id(id, &self.shared.inventory)?;
+        if let Some(reused) = naming.reused() {
+            for delete in self.operations.positions(|op| op.is_delete_of(reused)) {
+                let reason = "Stopped, because a handler has named this physical resource again.";
+                self.step(delete, Input::Superseded(reason), now);
+            }
+        }
+        self.operations[at].record_id(id, naming, &mut self.shared.inventory);
+        Ok(())
+    }
+
+    fn give_up(&mut self, at: Position, mut reason: String, now: Time) {
+        if self.operations[at].next_try(now).is_none() {
+            self.report_if_undeleted(at, &mut reason, now);
+        }
+        self.end(at, Outcome::Failed(reason), now);
+    }
+
+    /// A stack that is cleaning up drops a resource whose Delete fails, and still ends well. So a
+    /// Delete that no handler got is reported, in its reason and by the alarm.
+    fn report_if_undeleted(&mut self, at: Position, reason: &mut String, now: Time) {
+        let op = &self.operations[at];
+        if let Some(id) =
+            self.operations.undeleted_by(op, self.call.as_ref(), &self.shared.inventory)
+        {
+            *reason = format!("{}. {id} still exists.", reason.trim_end_matches('.'));
+            self.shared.report_left_behind(op.id(), id, now);
+        }
+    }
+
+    pub(super) fn end(&mut self, at: Position, outcome: Outcome, now: Time) {
+        self.answer(at, outcome, now);
+        self.drain(at, now);
+    }
+
+    /// Only the first outcome counts. A cleanup that fails is followed by its next try.
+    fn answer(&mut self, at: Position, outcome: Outcome, now: Time) {
+        let op = &mut self.operations[at];
+        if !op.is_active() {
+            return;
+        }
+        match op.next_try(now).filter(|_| outcome != Outcome::Succeeded) {
+            None => op.answer(outcome, Because::OfItsWork, &mut self.shared, now),
+            Some(next_try) => {
+                op.answer(outcome, Because::ItIsTriedAgain, &mut self.shared, now);
+                self.admit(next_try, now);
+            }
+        }
+    }
+
+    /// Rule 10: from `Draining` to `Ended`, once nothing of the operation is left running.
+    fn drain(&mut self, at: Position, now: Time) {
+        let op = &mut self.operations[at];
+        let has_call_in_flight =
+            self.call.as_ref().is_some_and(|lease| lease.operation() == op.id());
+        if !has_call_in_flight && op.drain(&mut self.shared, now) {
+            op.record_result(&mut self.shared, now);
+            if op.is_finished() {
+                self.clean_up_after(at, now);
+            }
+        }
+    }
+
+    fn clean_up_after(&mut self, at: Position, now: Time) {
+        let op = &self.operations[at];
+        if let Some(replacement) = op.unsent_replacement(&self.shared.inventory) {
+            self.clean_up(replacement, &op.clone(), now);
+        }
+    }
+
+    /// The one Delete that Longhaul makes on its own (rule 7). CloudFormation never got the ID of
+    /// this replacement, so it will never delete it.
+    pub(super) fn clean_up(&mut self, replacement: PhysicalKey, update: &Operation, now: Time) {
+        let cleanup = self.shared.inventory.take_for_cleanup(replacement);
+        let inventory = &self.shared.inventory;
+        // The retry of an unnamed Create may have named the very resource that the stack holds.
+        if inventory[update.scope().target()].failures().include_a_create_perhaps_in_use() {
+            let id = inventory[replacement].best_id().clone();
+            self.shared.report_left_behind(update.id(), id, now);
+        } else if let Some(id) = cleanup.filter(|id| self.operations.find(id).is_none()) {
+            self.admit(update.cleanup(id, replacement, now), now);
+        }
+    }
+}

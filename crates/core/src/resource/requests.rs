@@ -1,0 +1,179 @@
+//! What each kind of request does to the record.
+
+use super::Resource;
+use super::lifecycle::Input;
+use crate::classify::{Intent, classify};
+use crate::context::Context;
+use crate::inventory::PhysicalKey;
+use crate::kind::Kind;
+use crate::operation::Operation;
+use crate::outcome::Outcome;
+use crate::passive;
+use crate::request::{Properties, Request};
+use crate::responder::HeldRequest;
+use crate::task::Task;
+use crate::time::{Time, minutes};
+
+impl Resource {
+    pub(super) fn take_request(&mut self, request: &Request, context: &Context, now: Time) {
+        let held = |relay| HeldRequest::new(request, relay, now);
+        match classify(request, &self.operations, &mut self.shared, now) {
+            Intent::Duplicate => self.respond_again(request, now),
+            // No operation is made and no handle is signalled, as the stack has moved on.
+            Intent::Late => {
+                let reason = format!(
+                    "This {} arrived after a newer request for the resource, so no handler was called.",
+                    request.kind()
+                );
+                held(None).respond(request.refusal(&reason), &mut self.shared, now);
+            }
+            Intent::Attach { to, relay } => self.step(to, Input::Request(held(relay)), now),
+            Intent::Create => self.create(request, context, now),
+            Intent::Update { old, target } => self.update(request, old, target, context, now),
+            Intent::Rollback { update, named, target } => {
+                self.roll_back(request, update, (named, target), context, now);
+            }
+            Intent::Delete { target } => self.delete(request, target, context, now),
+            Intent::DeleteAgain { failed, relay } => {
+                self.operations[failed].drop_collector();
+                self.admit(self.operations[failed].again_for_relay(request, relay, now), now);
+            }
+            Intent::Passive(passive) => {
+                let body = passive::answer(request, passive, &self.operations, &mut self.shared);
+                held(None).respond(body, &mut self.shared, now);
+            }
+        }
+    }
+
+    /// A duplicate of a request that is still held needs nothing.
+    fn respond_again(&mut self, request: &Request, now: Time) {
+        let Some(body) = self.shared.history.response_to(&request.id).cloned() else { return };
+        let task = Task::Respond { url: request.url().clone(), body };
+        if !self.shared.outbox.contains(&task) {
+            self.shared.outbox.add(&request.id, task, now + minutes(1), now);
+        }
+    }
+
+    fn create(&mut self, request: &Request, context: &Context, now: Time) {
+        let target = self.shared.inventory.add_for_create(request);
+        self.shared.history.forget_update();
+        // A Delete that CloudFormation gave up on may as well finish.
+        self.supersede(request, now, |op| op.kind() != Kind::Delete || !op.is_active());
+        self.operations.iter_mut().for_each(Operation::drop_collector);
+
+        let handle = request.handle.as_ref().and_then(|it| self.shared.history.spend(it, now));
+        self.admit(
+            Operation::new(request, target, handle, context, now).as_create(request, now),
+            now,
+        );
+    }
+
+    fn update(
+        &mut self,
+        request: &Request,
+        old: &Properties,
+        target: PhysicalKey,
+        context: &Context,
+        now: Time,
+    ) {
+        let (inventory, history) = (&mut self.shared.inventory, &mut self.shared.history);
+        let handle = request.changed_handle().and_then(|handle| history.spend(handle, now));
+        let interrupts = self.operations.active().any(|op| op.scope().includes(target));
+        let update = Operation::new(request, target, handle, context, now);
+        let update = update.as_update(request, old, &inventory[target], interrupts, now);
+        let refusal = update.refusal();
+
+        // Even a refused Update shows that the one before it stands, so its rollback must not go back
+        // to an original that was retained.
+        if history.last_update().is_some_and(|last| last.succeeded()) {
+            inventory.note_replacement_stands(target);
+        }
+        let change = (&old.declared, &request.properties.declared);
+        history.note_update(Some(&request.id), change, interrupts && refusal.is_none());
+
+        if let Some(reason) = refusal {
+            // It fails without waiting for any other operation, or disturbing one.
+            let at = self.admit(update, now);
+            return self.end(at, Outcome::Failed(reason), now);
+        }
+        self.report_rolled_back(request, now);
+        self.shared.inventory.note_stack_holds_only(target);
+        self.supersede(request, now, |op| op.scope().includes(target));
+        self.admit(update, now);
+    }
+
+    fn roll_back(
+        &mut self,
+        request: &Request,
+        update: &Properties,
+        (named, target): (PhysicalKey, PhysicalKey),
+        context: &Context,
+        now: Time,
+    ) {
+        let mut rollback =
+            Operation::new(request, target, None, context, now).as_rollback(request, update);
+        self.shared.inventory.note_rollback(named, target, &request.properties.declared);
+
+        if self.is_already_under_way(&rollback) {
+            rollback.keep_attributes(
+                &self.operations.attributes_so_far(target, &self.shared.inventory),
+            );
+            let at = self.admit(rollback, now);
+            return self.end(at, Outcome::Succeeded, now);
+        }
+        self.supersede(request, now, |op| {
+            op.scope().includes(target) || op.scope().includes(named)
+        });
+        let inventory = &self.shared.inventory;
+        if let Some(key) = inventory.replacement_sent_too_late(named, &update.declared, request) {
+            self.clean_up(key, &rollback.undone_update(update, context), now);
+        }
+        self.shared.inventory.note_replacement_rolled_back(named, &update.declared);
+        self.admit(rollback, now);
+    }
+
+    /// The Update was refused beside earlier work towards the rollback's own properties, such as a
+    /// rollback in the background. That work goes on (rule 8).
+    fn is_already_under_way(&self, rollback: &Operation) -> bool {
+        let Some(update) = self.shared.history.last_update() else { return false };
+        !update.may_have_changed_target()
+            && self.operations.active().any(|op| {
+                op.kind() != Kind::Delete
+                    && op.scope().latest() == rollback.scope().target()
+                    && op.change().work == rollback.change().work
+                    && !update.is_operation(op.id())
+            })
+    }
+
+    fn delete(&mut self, request: &Request, target: PhysicalKey, context: &Context, now: Time) {
+        self.report_rolled_back(request, now);
+        // The cleanup of a replaced resource shows that its Update can no longer be rolled back.
+        let (inventory, history) = (&self.shared.inventory, &mut self.shared.history);
+        if history
+            .last_update()
+            .is_some_and(|it| it.succeeded() && inventory.was_replaced(target, it.to()))
+        {
+            history.forget_update();
+        }
+        // Once CloudFormation has a replacement, deleting the original is no reason to stop making it.
+        self.supersede(request, now, |op| {
+            op.scope().latest() == target
+                || (op.scope().target() == target && !op.responder().has_promised())
+        });
+        self.admit(Operation::new(request, target, None, context, now), now);
+    }
+
+    /// Rule 10.
+    fn supersede(&mut self, by: &Request, now: Time, is_obsolete: impl Fn(&Operation) -> bool) {
+        let reason = format!("Superseded by a newer {} request, operation {}.", by.kind(), by.id);
+        for at in self.operations.positions(is_obsolete) {
+            self.step(at, Input::Superseded(&reason), now);
+        }
+    }
+
+    fn report_rolled_back(&mut self, request: &Request, now: Time) {
+        for id in self.shared.inventory.write_off_rolled_back() {
+            self.shared.report_left_behind(&request.id, id, now);
+        }
+    }
+}

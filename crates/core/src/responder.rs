@@ -1,0 +1,265 @@
+//! Who is answered for an operation, when, and with which ID (rules 1 to 3, and 7).
+
+#[path = "stored/responder.rs"]
+mod stored;
+
+use std::time::Duration;
+
+use crate::address::AnswerUrl;
+use crate::answer::{self, Attributes, Requester, Response};
+use crate::ids::{OperationId, PhysicalId};
+use crate::inventory::{Inventory, PhysicalKey, Scope};
+use crate::kind::Kind;
+use crate::outcome::Outcome;
+use crate::request::Request;
+use crate::secret::Secret;
+use crate::settings::MAX_TIMEOUT;
+use crate::shared::Shared;
+use crate::task::Task;
+use crate::time::{Time, hours, minutes};
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Responder {
+    held: Vec<HeldRequest>,
+    /// A fresh handle that has not been signalled.
+    handle: Option<AnswerUrl>,
+    /// CloudFormation was answered SUCCESS, which fixed whether an Update is a replacement (rule 7).
+    has_promised: bool,
+    collector: Option<Collector>,
+}
+
+/// A request that has not been answered.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct HeldRequest {
+    id: OperationId,
+    requester: Requester,
+    answer_by: Time,
+    /// When CloudFormation stops listening.
+    times_out_at: Time,
+    /// Its place in the chain, if it is a relay's Delete.
+    relay: Option<u32>,
+}
+
+/// CloudFormation was answered before the work ended. This is the request that will collect the result.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Collector {
+    /// The same request again, after "still running".
+    Retry,
+    /// The next relay's Delete.
+    Relay,
+    /// A relay has reported the failure. The next one to come runs the Delete again.
+    RelayRetry,
+}
+
+/// What a response says of its operation.
+pub(crate) struct Content {
+    pub operation: OperationId,
+    pub kind: Kind,
+    pub scope: Scope,
+    /// What goes with SUCCESS.
+    pub attributes: Attributes,
+}
+
+impl HeldRequest {
+    pub fn new(request: &Request, relay: Option<u32>, now: Time) -> Self {
+        Self {
+            id: request.id.clone(),
+            requester: request.requester.clone(),
+            answer_by: request.answer_by(now),
+            times_out_at: request.sent_at(now) + request.service_timeout.duration(),
+            relay,
+        }
+    }
+
+    pub fn relay(&self) -> Option<u32> {
+        self.relay
+    }
+
+    /// How long before its `ServiceTimeout` it is answered at the latest.
+    pub fn margin(&self) -> Duration {
+        self.times_out_at.since(self.answer_by)
+    }
+
+    /// For a request that makes no operation.
+    pub fn respond(self, body: Secret<String>, shared: &mut Shared, now: Time) {
+        self.send(&self.id, body, None, shared, now);
+    }
+
+    fn send(
+        &self,
+        operation: &OperationId,
+        body: Secret<String>,
+        carries: Option<PhysicalKey>,
+        shared: &mut Shared,
+        now: Time,
+    ) {
+        shared.history.keep_response(&self.id, &body, now);
+        let task = Task::Respond { url: self.requester.url.clone(), body };
+        shared.outbox.add_carrying(carries, operation, task, self.times_out_at, now);
+    }
+
+    /// The error is the reason to fail with instead.
+    fn success(&self, content: &Content, id: &PhysicalId) -> Result<Secret<String>, String> {
+        let response = Response { requester: &self.requester, id };
+        response.succeeded(&content.attributes).or_else(|too_large| match content.kind {
+            // Nothing can read a deleted resource's Data, so its size is no reason to fail.
+            Kind::Delete => response.succeeded(&Attributes::default()),
+            Kind::Create | Kind::Update => Err(too_large),
+        })
+    }
+}
+
+impl Responder {
+    pub fn holding(request: HeldRequest, handle: Option<AnswerUrl>) -> Self {
+        let collector = request.relay.map(|_| Collector::Relay);
+        Self { held: vec![request], handle, has_promised: false, collector }
+    }
+
+    pub fn hold(&mut self, request: HeldRequest) {
+        self.held.push(request);
+    }
+
+    pub fn holds(&self, request: &OperationId) -> bool {
+        self.held.iter().any(|held| held.id == *request)
+    }
+
+    pub fn handle(&self) -> Option<&AnswerUrl> {
+        self.handle.as_ref()
+    }
+
+    pub fn has_promised(&self) -> bool {
+        self.has_promised
+    }
+
+    pub fn collector(&self) -> Option<Collector> {
+        self.collector
+    }
+
+    /// CloudFormation has moved on, so nothing will collect the result.
+    pub fn drop_collector(&mut self) {
+        self.collector = None;
+    }
+
+    pub fn owes_an_answer(&self) -> bool {
+        !self.held.is_empty() || self.handle.is_some()
+    }
+
+    /// Whether CloudFormation waits for the outcome, or may come back for it.
+    pub fn is_awaited(&self) -> bool {
+        self.owes_an_answer() || self.collector.is_some()
+    }
+
+    /// When each held request must be answered.
+    pub fn limits(&self) -> impl Iterator<Item = Time> {
+        self.held.iter().map(|held| held.answer_by)
+    }
+
+    /// The first request that cannot be held past `time`.
+    pub fn overdue(&self, time: Time) -> Option<&HeldRequest> {
+        self.held.iter().find(|held| held.answer_by <= time)
+    }
+
+    /// Whether a SUCCESS fits every held request's response. The error is the reason to fail with.
+    pub fn check_fit(&self, content: &Content, inventory: &Inventory) -> Result<(), String> {
+        let latest = &inventory[content.scope.latest()];
+        let id = latest.cfn_id().unwrap_or(latest.best_id());
+        self.held.iter().try_for_each(|held| held.success(content, id).map(drop))
+    }
+
+    /// Rule 3: answers one request while the work goes on. SUCCESS needs something else to hold the
+    /// stack. FAILED says "still running".
+    pub fn answer_early(
+        &mut self,
+        request: &HeldRequest,
+        outcome: &Outcome,
+        content: &Content,
+        shared: &mut Shared,
+        now: Time,
+    ) {
+        self.held.retain(|held| held.id != request.id);
+        self.collector = match (outcome, request.relay) {
+            (Outcome::Succeeded, _) => (content.kind == Kind::Delete).then_some(Collector::Relay),
+            (Outcome::Failed(_), Some(_)) => Some(Collector::Relay),
+            (Outcome::Failed(_), None) => Some(Collector::Retry),
+        };
+        self.answer(request, outcome, content, shared, now);
+    }
+
+    /// Rule 1: answers every held request with the outcome.
+    pub fn answer_all(
+        &mut self,
+        outcome: &Outcome,
+        content: &Content,
+        shared: &mut Shared,
+        now: Time,
+    ) {
+        for request in std::mem::take(&mut self.held) {
+            let failed_on_relay = request.relay.is_some() && *outcome != Outcome::Succeeded;
+            self.collector = failed_on_relay.then_some(Collector::RelayRetry);
+            self.answer(&request, outcome, content, shared, now);
+        }
+    }
+
+    fn answer(
+        &mut self,
+        request: &HeldRequest,
+        outcome: &Outcome,
+        content: &Content,
+        shared: &mut Shared,
+        now: Time,
+    ) {
+        let (id, carries) = id_for(request, outcome, content, &mut shared.inventory);
+        let body = match outcome {
+            Outcome::Succeeded => request.success(content, &id),
+            Outcome::Failed(reason) => Err(reason.clone()),
+        };
+        self.has_promised |= body.is_ok();
+        let response = Response { requester: &request.requester, id: &id };
+        let body = body.unwrap_or_else(|reason| response.failed(&reason));
+        request.send(&content.operation, body, carries, shared, now);
+    }
+
+    /// Rule 2: signals the handle, if there is one. `attributes` are the operation's own.
+    pub fn signal(
+        &mut self,
+        outcome: &Outcome,
+        (operation, arrived_at): (&OperationId, Time),
+        attributes: &Attributes,
+        shared: &mut Shared,
+        now: Time,
+    ) {
+        let Some(url) = self.handle.take() else { return };
+        let body = match outcome {
+            Outcome::Succeeded => answer::success_signal(operation, attributes),
+            Outcome::Failed(reason) => answer::failure_signal(operation, reason),
+        };
+        // The wait condition starts its own clock once the response is in.
+        let condition_ends = arrived_at + hours(1) + MAX_TIMEOUT;
+        let until = url.expires_at().map_or(condition_ends, |expiry| expiry.min(condition_ends));
+        let owes_a_response = shared.outbox.next_response_due().is_some();
+        if owes_a_response || now < shared.history.last_response_at() + minutes(1) {
+            // AWS implies, but does not promise, that a signal counts before its condition exists.
+            let again = Task::SignalAgain { url: url.clone(), body: body.clone() };
+            shared.outbox.defer_repeat(operation, again, now);
+        }
+        shared.outbox.add(operation, Task::Signal { url, body }, until, now);
+    }
+}
+
+/// The ID for a response, and whose it is unless the response only echoes the request's.
+fn id_for(
+    request: &HeldRequest,
+    outcome: &Outcome,
+    content: &Content,
+    inventory: &mut Inventory,
+) -> (PhysicalId, Option<PhysicalKey>) {
+    let own_replacement = inventory.own_replacement(content.scope, &content.operation);
+    let key = match (&request.requester.physical_id, outcome, own_replacement) {
+        (Some(id), ..) if content.kind == Kind::Delete => return (id.clone(), None),
+        // CloudFormation deletes a new ID that comes with FAILED, so a failure gives only the ID of
+        // a replacement that this operation made.
+        (Some(id), Outcome::Failed(_), None) => return (id.clone(), None),
+        _ => content.scope.latest(),
+    };
+    (inventory.choose_cfn_id(key), Some(key))
+}

@@ -1,0 +1,72 @@
+//! The parts of a record that all of its operations share.
+
+use crate::history::History;
+use crate::ids::{OperationId, PhysicalId, ResourceKey};
+use crate::inventory::{Inventory, Leftover};
+use crate::outbox::{Attempt, Effect, Finished, Outbox};
+use crate::task::Task;
+use crate::time::Time;
+
+/// Each part keeps its own rules, behind its own methods.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Shared {
+    pub key: ResourceKey,
+    pub inventory: Inventory,
+    pub history: History,
+    pub outbox: Outbox,
+    /// The name of the one execution that drives the record, while there is anything to drive.
+    pub execution: Option<String>,
+}
+
+impl Shared {
+    pub fn new(key: ResourceKey) -> Self {
+        Self {
+            key,
+            inventory: Inventory::default(),
+            history: History::default(),
+            outbox: Outbox::default(),
+            execution: None,
+        }
+    }
+
+    /// Tells a person of what may outlive its stack, and is not Longhaul's to delete.
+    pub fn report_left_behind(&mut self, operation: &OperationId, id: PhysicalId, now: Time) {
+        let task = Task::ReportLeftBehind { resource: self.key.clone(), id, original: None };
+        self.outbox.add(operation, task, now, now);
+    }
+
+    /// The same for something that has no ID: the alarm names the operation that may have made it.
+    pub fn report_unnamed(&mut self, Leftover { operation, original }: Leftover, now: Time) {
+        let (id, original) = (PhysicalId::stand_in(&operation), Some(original));
+        let task = Task::ReportLeftBehind { resource: self.key.clone(), id, original };
+        self.outbox.add(&operation, task, now, now);
+    }
+
+    pub fn take_effects(&mut self, wanted: impl Fn(&Task) -> bool, now: Time) -> Vec<Effect> {
+        let taken = self.outbox.take(wanted, now);
+        // A response can arrive without that ever being recorded. The stack may then retain the
+        // replacement that it names, so from the first attempt Longhaul does not delete it.
+        for (key, at) in taken.iter().filter_map(Effect::sent_id) {
+            if self.inventory.get(key).is_some_and(|physical| physical.is_replacement()) {
+                self.inventory.note_id_sent(key, at);
+            }
+        }
+        taken
+    }
+
+    pub fn finish_effect(
+        &mut self,
+        taken: &Effect,
+        attempt: Attempt,
+        now: Time,
+    ) -> Option<Finished> {
+        let finished = self.outbox.finish(taken, attempt, now)?;
+        if finished == Finished::Done && taken.is_response() {
+            self.history.note_response_delivered(now);
+            if let Some((key, at)) = taken.sent_id() {
+                self.inventory.note_id_sent(key, at);
+            }
+        }
+        Some(finished)
+    }
+}

@@ -1,0 +1,355 @@
+//! What is stored: format 1 as plain serde types, under the names that it was released with.
+//!
+//! Every later release must open what an earlier one stored. A new field takes `#[serde(default)]`,
+//! and is left out while it has that default. Any other change is a new format, with a migration in
+//! `resource.rs`. `tests/golden` holds records of each release.
+//!
+//! The other files in this folder convert between these types and the working ones. Each is compiled
+//! as a child of the module whose private fields it needs, through a `#[path]` attribute there.
+//!
+//! A few public types are stored as they are, such as `Task` and `OperationView`. Their serde form is
+//! part of the public interface, so it cannot change either.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::address::AnswerUrl;
+use crate::context::CallbackAddress;
+use crate::group::Booking;
+use crate::handler::CallId;
+use crate::ids::{Digest, OperationId, PhysicalId, ResourceKey};
+use crate::kind::Kind;
+use crate::raw::{Raw, RawObject};
+use crate::secret::Secret;
+use crate::settings::{Driver, Expanded, Rollback, Throttle};
+use crate::task::Task;
+use crate::time::Time;
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Record {
+    pub format: u32,
+    pub key: ResourceKey,
+    pub physicals: Physicals,
+    pub operations: Vec<Operation>,
+    pub call: Option<Lease>,
+    pub outbox: Outbox,
+    pub memory: Memory,
+    pub execution: Option<String>,
+    pub swept_at: Option<Time>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Physicals {
+    pub entries: BTreeMap<u32, Physical>,
+    pub added: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Physical {
+    pub origin: Origin,
+    pub existence: Existence,
+    pub standing: Standing,
+    pub id: Option<PhysicalId>,
+    pub alias: Option<PhysicalId>,
+    pub stand_in: PhysicalId,
+    pub is_guessed: bool,
+    pub is_reused: bool,
+    pub declared: Digest,
+    pub issued_at: Option<Time>,
+    pub last_work: Option<LastWork>,
+    pub attributes: Attributes,
+    pub private: Secret<Option<Raw>>,
+    pub private_before_failures: Secret<Option<Raw>>,
+    pub unfinished: Unfinished,
+    pub had_a_delete: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Origin {
+    Create,
+    Replacing(u32),
+    Found,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Existence {
+    Nothing,
+    Exists,
+    Gone,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Standing {
+    Unheard,
+    Told(Time),
+    Doubtful,
+    Held,
+    Released,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LastWork {
+    pub work: Digest,
+    pub succeeded: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Attributes {
+    pub data: Secret<RawObject>,
+    pub no_echo: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Unfinished {
+    pub failures: Vec<Failure>,
+    pub suspects: Vec<OperationId>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Failure {
+    pub operation: OperationId,
+    pub kind: Kind,
+    pub result: Secret<RawObject>,
+    pub state: Secret<Raw>,
+    pub made: Made,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Made {
+    Known,
+    Unnamed,
+    PerhapsInUse,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Operation {
+    pub id: OperationId,
+    pub kind: Kind,
+    pub cause: Cause,
+    pub arrived_at: Time,
+    pub plan: Plan,
+    pub event: Secret<RawObject>,
+    pub change: Change,
+    pub target: u32,
+    pub successor: Option<u32>,
+    pub phase: Phase,
+    pub next_at: Time,
+    pub work: Work,
+    pub outcome: Option<Outcome>,
+    pub waiters: Vec<Waiter>,
+    pub handle: Option<AnswerUrl>,
+    pub promised: bool,
+    pub claim: Claim,
+    pub timeline: Vec<(Time, String)>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub earlier_tries: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Cause {
+    Request,
+    Rollback,
+    Cleanup,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Plan {
+    pub driver: Result<Driver, String>,
+    pub backend: String,
+    pub callback: Option<CallbackAddress>,
+    pub timeout: Duration,
+    pub delete_timeout: Duration,
+    pub schedule: Schedule,
+    pub tolerate_errors: u32,
+    pub throttle: Option<Throttle>,
+    pub optimistic: bool,
+    pub rollback: Rollback,
+    pub replaces: bool,
+    pub adopted: Option<PhysicalId>,
+    pub expanded: Expanded,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub keep_id: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub full_timeout: Option<Duration>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub create_timeout: Option<Duration>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Schedule {
+    pub no_wait: u32,
+    pub interval: Option<Duration>,
+    pub max_interval: Duration,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Change {
+    pub from: Option<Digest>,
+    pub to: Digest,
+    pub work: Digest,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Phase {
+    Behind,
+    Queued { place: Option<u64> },
+    Starting,
+    Polling,
+    AwaitingCallback { if_empty: IfEmpty },
+    Stopping { until: Time },
+    Quiet,
+    Concluded,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum IfEmpty {
+    Wait,
+    CallAgain,
+    Fail(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Work {
+    pub first_calls: u32,
+    pub raised_at_once: bool,
+    pub began_at: Option<Time>,
+    pub configured_at: Option<Time>,
+    pub ended_at: Option<Time>,
+    pub result: Secret<RawObject>,
+    pub attributes: Attributes,
+    pub state: Secret<Option<Raw>>,
+    pub private: Secret<Option<Raw>>,
+    pub progress: Option<String>,
+    pub polls: u32,
+    pub made_last_poll: bool,
+    pub trouble: Trouble,
+    pub joined_queue: bool,
+    pub booking: Option<Booking>,
+    pub ended_by_hand: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub polls_without_key: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub rejected_at: Option<Time>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Trouble {
+    pub errors: u32,
+    pub crashes: u32,
+    pub refusals: u32,
+    pub denied_since: Option<Time>,
+    pub last: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Outcome {
+    Succeeded,
+    Failed(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Waiter {
+    pub request: OperationId,
+    pub asker: Asker,
+    pub answer_by: Time,
+    pub gives_up_at: Time,
+    pub relay: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Asker {
+    pub url: AnswerUrl,
+    pub key: ResourceKey,
+    pub request_id: String,
+    pub came_with: Option<PhysicalId>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Claim {
+    None,
+    Retry,
+    Relay,
+    RelayRetry,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Lease {
+    pub id: CallId,
+    pub operation: OperationId,
+    pub purpose: Purpose,
+    pub since: Time,
+    pub until: Time,
+    pub unbounded: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Purpose {
+    Queue,
+    OnEvent,
+    IsComplete,
+    StartMachine,
+    DescribeMachine,
+    CallbackFunction,
+    ReadMailbox,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Outbox {
+    pub chores: Vec<Chore>,
+    pub deferred: Vec<(Time, OperationId, Task)>,
+    pub added: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Chore {
+    pub operation: OperationId,
+    pub task: Task,
+    pub number: u32,
+    pub due_at: Time,
+    pub attempts: u32,
+    pub until: Time,
+    pub tells: Option<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Memory {
+    pub receipts: Vec<Receipt>,
+    pub spent_handles: Vec<(Digest, Option<Time>)>,
+    pub missing: Vec<Missing>,
+    pub newest: Option<Time>,
+    pub last_update: Option<ForwardUpdate>,
+    pub last_request_at: Time,
+    pub last_answer_at: Time,
+    #[serde(default)]
+    pub dropped_relays: BTreeSet<u32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Receipt {
+    pub request: OperationId,
+    pub at: Time,
+    pub answer: Secret<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Missing {
+    pub from: Option<Digest>,
+    pub to: Digest,
+    pub undone_at: Time,
+    pub undoing_issued_at: Option<Time>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ForwardUpdate {
+    pub operation: Option<OperationId>,
+    pub from: Digest,
+    pub to: Digest,
+    pub touched: bool,
+    pub succeeded: bool,
+}

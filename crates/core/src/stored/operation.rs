@@ -1,0 +1,183 @@
+//! Format 1 has no `State`. Its `phase`, `outcome` and `next_at`, with some of `work`, make one.
+
+use super::state::{Due, Ending, InFlight};
+use super::{Cause, Membership, Operation, Plan, State};
+use crate::driver::{Policy, Run};
+use crate::inventory::Scope;
+use crate::outcome::Outcome;
+use crate::request::Change;
+use crate::schedule::Schedule;
+use crate::stored::{self, Phase};
+
+impl Operation {
+    pub fn stored_purposes(&self) -> Option<[stored::Purpose; 2]> {
+        self.plan.run.as_ref().ok().map(Run::stored_purposes)
+    }
+}
+
+impl From<Operation> for stored::Operation {
+    fn from(op: Operation) -> Self {
+        let (due, ending) = (op.state.due().unwrap_or(Due::at(op.arrived_at)), op.state.ending());
+        let mut work = stored::Work {
+            ended_at: ending.map(|ending| ending.at),
+            ended_by_hand: ending.is_some_and(|ending| ending.is_by_hand),
+            made_last_poll: due.made_last_poll,
+            joined_queue: op.membership.has_joined,
+            booking: op.membership.booking,
+            ..op.work.into()
+        };
+        let outcome = ending.map(|ending| match &ending.outcome {
+            Outcome::Succeeded => stored::Outcome::Succeeded,
+            Outcome::Failed(reason) => stored::Outcome::Failed(reason.clone()),
+        });
+        let phase = match op.state {
+            State::Blocked => Phase::Behind,
+            State::Queued { place, .. }
+            | State::Draining { in_flight: InFlight::Queueing { place }, .. } => {
+                Phase::Queued { place }
+            }
+            State::Running { run, .. } | State::Draining { in_flight: InFlight::Run(run), .. } => {
+                run.store_step(&mut work)
+            }
+            State::Draining { in_flight: InFlight::Nothing, .. } => Phase::Quiet,
+            State::Ended(_) => Phase::Concluded,
+        };
+        let (cause, earlier_tries) = match op.cause {
+            Cause::Request => (stored::Cause::Request, 0),
+            Cause::Rollback => (stored::Cause::Rollback, 0),
+            Cause::Cleanup { earlier_tries } => (stored::Cause::Cleanup, earlier_tries),
+        };
+        let (waiters, handle, promised, claim) = op.responder.into();
+        let Change { from, to, work: towards } = op.change;
+        Self {
+            id: op.id,
+            kind: op.kind,
+            cause,
+            arrived_at: op.arrived_at,
+            plan: op.plan.into(),
+            event: op.event,
+            change: stored::Change { from, to, work: towards },
+            target: op.scope.target().into(),
+            successor: op.scope.replacement().map(Into::into),
+            phase,
+            next_at: due.at,
+            work,
+            outcome,
+            waiters,
+            handle,
+            promised,
+            claim,
+            timeline: op.timeline.entries().to_vec(),
+            earlier_tries,
+        }
+    }
+}
+
+impl TryFrom<stored::Operation> for Operation {
+    type Error = &'static str;
+
+    fn try_from(op: stored::Operation) -> Result<Self, Self::Error> {
+        let plan = Plan::from(op.plan);
+        let due = Due { at: op.next_at, made_last_poll: op.work.made_last_poll };
+        let ending = op.outcome.zip(op.work.ended_at).map(|(outcome, at)| Ending {
+            outcome: match outcome {
+                stored::Outcome::Succeeded => Outcome::Succeeded,
+                stored::Outcome::Failed(reason) => Outcome::Failed(reason),
+            },
+            at,
+            is_by_hand: op.work.ended_by_hand,
+        });
+        let run = |phase| {
+            let run = plan.run.clone().ok().and_then(|run| run.at_stored_step(phase, &op.work));
+            run.ok_or("an operation's phase is not one of its driver's")
+        };
+        let state = match (op.phase, ending) {
+            (Phase::Behind, None) => State::Blocked,
+            (Phase::Queued { place }, None) => State::Queued { place, due },
+            (phase, None) => State::Running { run: run(phase)?, due },
+            (Phase::Concluded, Some(ending)) => State::Ended(ending),
+            (phase, Some(ending)) => {
+                let in_flight = match phase {
+                    Phase::Behind | Phase::Quiet => InFlight::Nothing,
+                    Phase::Queued { place } => InFlight::Queueing { place },
+                    phase => InFlight::Run(run(phase)?),
+                };
+                State::Draining { ending, in_flight, due }
+            }
+        };
+        let stored::Change { from, to, work } = op.change;
+        Ok(Self {
+            id: op.id,
+            kind: op.kind,
+            cause: match op.cause {
+                stored::Cause::Request => Cause::Request,
+                stored::Cause::Rollback => Cause::Rollback,
+                stored::Cause::Cleanup => Cause::Cleanup { earlier_tries: op.earlier_tries },
+            },
+            arrived_at: op.arrived_at,
+            change: Change { from, to, work },
+            event: op.event,
+            plan,
+            scope: Scope::from_stored(op.target, op.successor),
+            state,
+            membership: Membership { has_joined: op.work.joined_queue, booking: op.work.booking },
+            work: op.work.into(),
+            responder: (op.waiters, op.handle, op.promised, op.claim).into(),
+            timeline: op.timeline.into(),
+        })
+    }
+}
+
+impl From<Plan> for stored::Plan {
+    fn from(plan: Plan) -> Self {
+        let (driver, callback) = match plan.run.map(Run::into_stored_plan) {
+            Ok((driver, callback)) => (Ok(driver), callback),
+            Err(reason) => (Err(reason), None),
+        };
+        let Policy { backend, schedule, tolerate_errors, keep_id } = plan.policy;
+        let Schedule { no_wait, interval, max_interval } = schedule;
+        Self {
+            driver,
+            backend,
+            callback,
+            timeout: plan.timeout,
+            delete_timeout: plan.delete_timeout,
+            schedule: stored::Schedule { no_wait, interval, max_interval },
+            tolerate_errors,
+            throttle: plan.throttle,
+            optimistic: plan.is_optimistic,
+            rollback: plan.rollback,
+            replaces: plan.replaces,
+            adopted: plan.adopted,
+            expanded: plan.expanded,
+            keep_id,
+            full_timeout: plan.full_timeout,
+            create_timeout: plan.create_timeout,
+        }
+    }
+}
+
+impl From<stored::Plan> for Plan {
+    fn from(plan: stored::Plan) -> Self {
+        let stored::Schedule { no_wait, interval, max_interval } = plan.schedule;
+        Self {
+            run: plan.driver.and_then(|driver| Run::new(driver, plan.callback)),
+            policy: Policy {
+                backend: plan.backend,
+                schedule: Schedule { no_wait, interval, max_interval },
+                tolerate_errors: plan.tolerate_errors,
+                keep_id: plan.keep_id,
+            },
+            timeout: plan.timeout,
+            full_timeout: plan.full_timeout,
+            create_timeout: plan.create_timeout,
+            delete_timeout: plan.delete_timeout,
+            throttle: plan.throttle,
+            is_optimistic: plan.optimistic,
+            rollback: plan.rollback,
+            replaces: plan.replaces,
+            adopted: plan.adopted,
+            expanded: plan.expanded,
+        }
+    }
+}

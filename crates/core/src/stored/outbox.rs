@@ -1,0 +1,40 @@
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::{Effect, Outbox};
+use crate::stored;
+
+impl From<Outbox> for stored::Outbox {
+    fn from(Outbox { effects, deferred, added }: Outbox) -> Self {
+        Self { chores: effects.into_iter().map(Into::into).collect(), deferred, added }
+    }
+}
+
+impl From<stored::Outbox> for Outbox {
+    fn from(stored::Outbox { chores, deferred, added }: stored::Outbox) -> Self {
+        Self { effects: chores.into_iter().map(effect).collect(), deferred, added }
+    }
+}
+
+impl From<Effect> for stored::Chore {
+    fn from(effect: Effect) -> Self {
+        let Effect { operation, task, number, due_at, attempts, until, carries } = effect;
+        Self { operation, task, number, due_at, attempts, until, tells: carries.map(Into::into) }
+    }
+}
+
+fn effect(chore: stored::Chore) -> Effect {
+    let stored::Chore { operation, task, number, due_at, attempts, until, tells } = chore;
+    Effect { operation, task, number, due_at, attempts, until, carries: tells.map(Into::into) }
+}
+
+impl Serialize for Effect {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        stored::Chore::from(self.clone()).serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Effect {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        stored::Chore::deserialize(deserializer).map(effect)
+    }
+}

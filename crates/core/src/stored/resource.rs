@@ -1,0 +1,79 @@
+//! A whole record.
+
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::Resource;
+use crate::lease::Lease;
+use crate::operation::Operation;
+use crate::shared::Shared;
+use crate::stored;
+
+pub const FORMAT: u32 = 1;
+
+/// Quotes nothing from the record, unlike serde's own errors.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Unreadable {
+    #[error("the record has format {0}, from a newer release; deploy that release again")]
+    Newer(u32),
+    #[error("the record is damaged; restore its item from the table's point-in-time backup")]
+    Damaged,
+}
+
+pub(super) fn read(json: &str) -> Result<Resource, Unreadable> {
+    #[derive(Deserialize)]
+    struct Header {
+        format: u32,
+    }
+
+    serde_json::from_str(json).map_err(|_| match serde_json::from_str(json) {
+        Ok(Header { format }) if format > FORMAT => Unreadable::Newer(format),
+        _ => Unreadable::Damaged,
+    })
+}
+
+impl Serialize for Resource {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Shared { key, inventory, history, outbox, execution } = self.shared.clone();
+        let call = self.call.clone().and_then(|lease| {
+            let caller = &self.operations[self.operations.find(lease.operation())?];
+            Some(lease.into_stored(caller.stored_purposes()))
+        });
+        let record = stored::Record {
+            format: FORMAT,
+            key,
+            physicals: inventory.into(),
+            operations: self.operations.iter().cloned().map(Into::into).collect(),
+            call,
+            outbox: outbox.into(),
+            memory: history.into(),
+            execution,
+            swept_at: self.swept_at,
+        };
+        record.serialize(serializer)
+    }
+}
+
+impl<'de> Deserialize<'de> for Resource {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let record = stored::Record::deserialize(deserializer)?;
+        if record.format != FORMAT {
+            return Err(D::Error::custom("it has another format"));
+        }
+        let operations = record.operations.into_iter().map(Operation::try_from);
+        let resource = Self {
+            operations: operations.collect::<Result<_, _>>().map_err(D::Error::custom)?,
+            call: record.call.map(Lease::from),
+            shared: Shared {
+                key: record.key,
+                inventory: record.physicals.into(),
+                history: record.memory.into(),
+                outbox: record.outbox.into(),
+                execution: record.execution,
+            },
+            swept_at: record.swept_at,
+        };
+        resource.check_invariants().map_err(D::Error::custom)?;
+        Ok(resource)
+    }
+}

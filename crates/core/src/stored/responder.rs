@@ -1,0 +1,62 @@
+use super::{Collector, HeldRequest, Responder};
+use crate::address::AnswerUrl;
+use crate::answer::Requester;
+use crate::stored;
+
+/// An operation's `waiters`, `handle`, `promised` and `claim`.
+type Fields = (Vec<stored::Waiter>, Option<AnswerUrl>, bool, stored::Claim);
+
+impl From<Responder> for Fields {
+    fn from(Responder { held, handle, has_promised, collector }: Responder) -> Self {
+        let claim = match collector {
+            None => stored::Claim::None,
+            Some(Collector::Retry) => stored::Claim::Retry,
+            Some(Collector::Relay) => stored::Claim::Relay,
+            Some(Collector::RelayRetry) => stored::Claim::RelayRetry,
+        };
+        (held.into_iter().map(Into::into).collect(), handle, has_promised, claim)
+    }
+}
+
+impl From<Fields> for Responder {
+    fn from((waiters, handle, has_promised, claim): Fields) -> Self {
+        let collector = match claim {
+            stored::Claim::None => None,
+            stored::Claim::Retry => Some(Collector::Retry),
+            stored::Claim::Relay => Some(Collector::Relay),
+            stored::Claim::RelayRetry => Some(Collector::RelayRetry),
+        };
+        Self {
+            held: waiters.into_iter().map(Into::into).collect(),
+            handle,
+            has_promised,
+            collector,
+        }
+    }
+}
+
+impl From<HeldRequest> for stored::Waiter {
+    fn from(held: HeldRequest) -> Self {
+        let Requester { url, key, request_id, physical_id } = held.requester;
+        Self {
+            request: held.id,
+            asker: stored::Asker { url, key, request_id, came_with: physical_id },
+            answer_by: held.answer_by,
+            gives_up_at: held.times_out_at,
+            relay: held.relay,
+        }
+    }
+}
+
+impl From<stored::Waiter> for HeldRequest {
+    fn from(waiter: stored::Waiter) -> Self {
+        let stored::Asker { url, key, request_id, came_with } = waiter.asker;
+        Self {
+            id: waiter.request,
+            requester: Requester { url, key, request_id, physical_id: came_with },
+            answer_by: waiter.answer_by,
+            times_out_at: waiter.gives_up_at,
+            relay: waiter.relay,
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What the engine can be asked to do, other than call a handler.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::address::AnswerUrl;
+use crate::group::Ticket;
+use crate::handler::MachineRun;
+use crate::ids::{PhysicalId, ResourceKey};
+use crate::secret::Secret;
+use crate::view::{Milestone, OperationView};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Task {
+    Respond {
+        url: AnswerUrl,
+        body: Secret<String>,
+    },
+    Signal {
+        url: AnswerUrl,
+        body: Secret<String>,
+    },
+    /// The same signal once more, in case the first came before its wait condition existed.
+    SignalAgain {
+        url: AnswerUrl,
+        body: Secret<String>,
+    },
+    StopMachine(MachineRun),
+    /// Raises the background alarm.
+    ReportLeftBehind {
+        resource: ResourceKey,
+        id: PhysicalId,
+        /// If `id` is the stand-in of a failed operation, the resource that it came for.
+        original: Option<PhysicalId>,
+    },
+    LeaveGroup(Ticket),
+    AdmitWaiters {
+        group: String,
+    },
+    ReturnTurn {
+        group: String,
+        step: Duration,
+    },
+    /// Publishes an event, and archives the view.
+    Announce {
+        milestone: Milestone,
+        view: Box<OperationView>,
+    },
+}
+
+impl Task {
+    pub fn is_answer(&self) -> bool {
+        matches!(self, Self::Respond { .. } | Self::Signal { .. })
+    }
+}
