@@ -37,8 +37,9 @@ CDK_PACKAGES := .longhaul/cdk-packaged
 NODE_MODULES := cdk/node_modules/.package-lock.json
 BENCH_MODULES := bench/cdk-provider/node_modules/.package-lock.json
 
-.PHONY: help demo up down test test-rust test-simulation test-cdk test-emulator simulate-million \
-	simulate-broken bench-transform bench lint check-install binaries cdk lambda deploy sandbox-test lock
+.PHONY: help demo up down test test-rust test-job-function test-simulation test-cdk test-emulator \
+	simulate-million simulate-broken bench-transform bench lint check-install binaries cdk lambda \
+	deploy sandbox-test lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -54,11 +55,14 @@ up: $(VENV)/installed binaries ## Start the emulator with the backend, and write
 down: $(VENV)/installed ## Stop that emulator
 	@$(HARNESS) down
 
-test: test-rust test-simulation test-cdk test-emulator ## Run all tests that need no AWS account
+test: test-rust test-job-function test-simulation test-cdk test-emulator ## Run all tests that need no AWS account
 
 # Selecting by --workspace keeps one set of features, so the SDK is built once.
 test-rust: ## Unit and property tests
 	cargo test --locked --workspace --exclude longhaul-simulation
+
+test-job-function: $(VENV)/installed ## The job function, against a scripted server
+	$(BIN)/pytest tests/job_function
 
 test-simulation: ## Seeded histories on a virtual clock
 	cargo test --locked -p longhaul-simulation --profile simulation

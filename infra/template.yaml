@@ -310,6 +310,10 @@ Resources:
                 Resource: !Sub arn:${AWS::Partition}:lambda:${AWS::Region}:${AWS::AccountId}:function:*
                 Condition:
                   StringEquals: {aws:ResourceTag/longhaul: !Ref AWS::StackName}
+              - Sid: MakeTheCallsOfJobs
+                Effect: Allow
+                Action: [lambda:InvokeFunction, lambda:GetFunctionConfiguration]
+                Resource: !GetAtt JobFunction.Arn
               - Sid: RunMachinesThatOptedIn
                 Effect: Allow
                 Action: [states:StartExecution, states:DescribeExecution]
@@ -318,6 +322,66 @@ Resources:
                   - !Sub arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:execution:*
                 Condition:
                   StringEquals: {aws:ResourceTag/longhaul: !Ref AWS::StackName}
+
+  # ---- job: makes one AWS call for poll, as a role that has opted in. It has no right of its own.
+
+  JobFunction:
+    # checkov:skip=CKV_AWS_115:A new account runs ten functions at once and cannot reserve any.
+    # checkov:skip=CKV_AWS_116:It is only invoked synchronously.
+    # checkov:skip=CKV_AWS_117:It reaches nothing in a VPC.
+    # checkov:skip=CKV_AWS_173:Its environment holds no secret.
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-job
+      Description: Makes the AWS calls of jobs
+      CodeUri: ../job-function
+      Runtime: python3.13
+      Handler: job.handler
+      Role: !GetAtt JobRole.Arn
+      LoggingConfig: {LogGroup: !Ref JobLogs}
+      # When poll crashes during a call, the next call waits this long.
+      Timeout: 45
+      # The SDK keeps the model of each service that it has called, and EC2's is large.
+      MemorySize: 512
+      # This overrides a longhaul tag on the stack. No backend can have a name with spaces.
+      Tags: {longhaul: not a handler}
+
+  JobLogs:
+    # checkov:skip=CKV_AWS_158:Nothing secret is logged, and CloudWatch encrypts logs with its own key.
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-job
+      RetentionInDays: !Ref LogRetentionDays
+
+  JobRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - {Effect: Allow, Action: sts:AssumeRole, Principal: {Service: lambda.amazonaws.com}}
+      Policies:
+        - PolicyName: job
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Sid: WriteOwnLogs
+                Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt JobLogs.Arn
+              - Sid: AssumeRolesThatOptedIn
+                Effect: Allow
+                Action: sts:AssumeRole
+                Resource: !Sub arn:${AWS::Partition}:iam::*:role/*
+                Condition:
+                  StringEquals: {aws:ResourceTag/longhaul-job: !Ref AWS::StackName}
+              # In the same account, a trust policy that names this role needs no Allow here.
+              - Sid: AssumeNoOtherRole
+                Effect: Deny
+                Action: sts:AssumeRole
+                Resource: "*"
+                Condition:
+                  StringNotEquals: {aws:ResourceTag/longhaul-job: !Ref AWS::StackName}
 
   # ---- signal: delivers answers, is the safety net, and takes the CLI's commands.
 
@@ -677,6 +741,7 @@ Resources:
             "title": "Throttled by Lambda", "region": "${AWS::Region}", "stat": "Sum", "metrics": [
               ["AWS/Lambda", "Throttles", "FunctionName", "${StartFunction}"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${PollFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${JobFunction}"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${SignalFunction}"]]}}
         ]}
 
@@ -685,6 +750,10 @@ Outputs:
     Description: The ServiceToken of every Longhaul resource
     Value: !GetAtt StartFunction.Arn
     Export: {Name: !Sub "${AWS::StackName}-ServiceToken"}
+  JobRole:
+    Description: The principal that the role of a job must trust
+    Value: !GetAtt JobRole.Arn
+    Export: {Name: !Sub "${AWS::StackName}-JobRole"}
   ControlFunction:
     Description: What the CLI invokes
     Value: !GetAtt SignalFunction.Arn

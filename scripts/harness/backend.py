@@ -129,9 +129,11 @@ def _package(binaries: Mapping[str, Path], folder: Path) -> Path:
     template = read_template(TEMPLATE)
     for resource in template["Resources"].values():
         properties = resource["Properties"]
-        if resource["Type"] == "AWS::Serverless::Function":
+        if "BuildProperties" in resource.get("Metadata", {}):
             name = resource["Metadata"]["BuildProperties"]["Binary"]
             properties["CodeUri"] = str(_zip_bootstrap(binaries[name], folder / f"{name}.zip"))
+        elif "CodeUri" in properties:
+            properties["CodeUri"] = str(TEMPLATE.parent / properties["CodeUri"])
         if "DefinitionUri" in properties:
             properties["DefinitionUri"] = str(TEMPLATE.parent / properties["DefinitionUri"])
     packaged = folder / "template.json"
