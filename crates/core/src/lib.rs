@@ -47,6 +47,7 @@ pub mod handler;
 mod history;
 mod ids;
 mod inventory;
+pub mod job;
 mod json;
 mod kind;
 mod lease;

@@ -4,12 +4,14 @@ use serde_json::Value;
 
 use crate::address::{AnswerUrl, UrlPolicy};
 use crate::answer::{Requester, Response, attribute};
+use crate::arn::Arn;
 use crate::ids::{Digest, OperationId, PhysicalId, ResourceKey};
+use crate::job::Job;
 use crate::json::{self, Members, Object};
 use crate::kind::Kind;
 use crate::raw::RawObject;
 use crate::secret::Secret;
-use crate::settings::{self, PROPERTY, Problem, Reading, Settings};
+use crate::settings::{Extras, PROPERTY, Problem, Reading, Settings};
 use crate::time::{ServiceTimeout, Time, minutes};
 
 #[derive(Clone, Debug)]
@@ -39,7 +41,7 @@ pub(crate) struct Properties {
     settings: Secret<Value>,
     /// Of everything. Tells a retry or a rollback from a new request.
     pub declared: Digest,
-    /// Of what a handler acts on: its own properties, and `Trigger`.
+    /// Of what a handler acts on: its own properties, `Trigger`, and what a job starts and where.
     pub work: Digest,
     /// Why they cannot be read.
     fault: Option<String>,
@@ -222,6 +224,15 @@ impl Request {
     }
 }
 
+/// The region and the account that a job runs in. `None` if the settings have no job.
+fn job_place<'a>(settings: &'a Value, service_token: &'a str) -> Option<[Option<&'a str>; 2]> {
+    let text = |key| Some(settings.get(key)?.as_str()?.trim());
+    let region = text("Region").or(Arn::parse(service_token).map(|backend| backend.region));
+    settings
+        .get("Job")
+        .map(|_| [region, text("Role").and_then(Arn::parse).map(|role| role.account)])
+}
+
 fn refusal(requester: &Requester, id: &OperationId, reason: &str) -> Secret<String> {
     let id = requester.physical_id.clone().unwrap_or_else(|| PhysicalId::stand_in(id));
     Response { requester, id: &id }.failed(reason)
@@ -278,10 +289,14 @@ impl Properties {
         own.values_mut().for_each(Value::sort_all_objects);
         let settings = own.remove(PROPERTY).unwrap_or_default();
         own.sort_keys();
-        let work = if fault.is_none() {
-            Digest::of_json(&(&own, settings.get("Trigger")))
-        } else {
-            Digest::of(&[text])
+        let token = own.get("ServiceToken").and_then(Value::as_str).unwrap_or_default();
+        let work = match (&fault, job_place(&settings, token)) {
+            (Some(_), _) => Digest::of(&[text]),
+            (None, None) => Digest::of_json(&(&own, settings.get("Trigger"))),
+            (None, Some(place)) => {
+                let start = Job::start_identity(&settings["Job"]);
+                Digest::of_json(&(&own, settings.get("Trigger"), start, place))
+            }
         };
         let declared = Digest::of_json(&(&work, &settings));
         Self { own: Secret::new(own), settings: Secret::new(settings), declared, work, fault }
@@ -293,8 +308,14 @@ impl Properties {
         Reading { errors, ..Reading::default() }
     }
 
-    pub fn keeps_id(&self) -> bool {
-        settings::keeps_id(&self.settings.0)
+    pub fn extras(&self) -> Extras {
+        Extras::parse(&self.settings.0)
+    }
+
+    /// Whether both are jobs, and run in different regions or accounts.
+    pub fn moves_job_from(&self, old: &Self) -> bool {
+        let places = [self, old].map(|it| job_place(&it.settings.0, it.service_token()));
+        matches!(places, [Some(new), Some(old)] if new != old)
     }
 
     /// The `ServiceToken`, which is the ARN of the backend's `start` function.

@@ -43,7 +43,7 @@ impl Plan {
                 backend: context.backend.clone(),
                 schedule: Schedule::new(&settings.polling, context.no_wait_polls),
                 tolerate_errors: settings.polling.tolerate_errors,
-                keep_id: properties.keeps_id(),
+                keep_id: properties.extras().keep_id,
             },
             timeout: settings.timeouts.of(kind),
             full_timeout: None,
@@ -67,7 +67,7 @@ impl Plan {
             self.rollback = Rollback::Background;
         }
         self.replaces |= update.differ_in(restored, &settings.replace_on);
-        self.policy.keep_id = (self.policy.keep_id || update.keeps_id()) && !self.replaces;
+        self.policy.keep_id = (self.policy.keep_id || update.extras().keep_id) && !self.replaces;
     }
 
     /// The same handlers, for a Delete that has no settings of its own.

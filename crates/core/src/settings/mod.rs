@@ -9,9 +9,9 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-pub(crate) use self::parse::keeps_id;
 pub use self::parse::{OPTIONAL, OPTIONS};
 use crate::ids::PhysicalId;
+use crate::job::Job;
 use crate::json::Object;
 use crate::kind::Kind;
 use crate::secret::Secret;
@@ -27,8 +27,10 @@ pub(crate) const MIN_PAUSE: Duration = Duration::from_millis(100);
 /// The longest that a wait condition waits.
 pub const MAX_TIMEOUT: Duration = hours(12);
 
-/// A setting that is absent or wrong has its default here. `KeepId` is checked but has no field, as
-/// a new field would break programs that build this struct.
+/// A setting that is absent or wrong has its default here.
+///
+/// A new field, or a new kind of [`Driver`], would break programs that use this struct. So `KeepId`,
+/// `OnCancel` and `Job` are checked with the rest, but have no place here. See [`Job::parse`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Settings {
     pub driver: Option<Driver>,
@@ -48,6 +50,21 @@ impl Settings {
     /// Reads the value of the `Longhaul` property; pass `null` if there is none.
     pub fn parse(value: &Value) -> Reading {
         parse::read(value)
+    }
+}
+
+/// The settings that have no place in [`Settings`].
+#[derive(Default)]
+pub(crate) struct Extras {
+    pub keep_id: bool,
+    pub on_cancel: Option<String>,
+    /// Only with its role.
+    pub job: Option<Job>,
+}
+
+impl Extras {
+    pub fn parse(value: &Value) -> Self {
+        parse::extras(value)
     }
 }
 

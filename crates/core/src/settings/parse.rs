@@ -8,15 +8,17 @@ use serde_json::Value;
 
 use super::section::{GENERATED, Parsed, Section};
 use super::{
-    Adopt, Driver, Expanded, MAX_TIMEOUT, MIN_PAUSE, PROPERTY, Passive, Polling, Problem, Rate,
-    Reading, Rollback, Settings, Throttle, Timeouts,
+    Adopt, Driver, Expanded, Extras, MAX_TIMEOUT, MIN_PAUSE, PROPERTY, Passive, Polling, Problem,
+    Rate, Reading, Rollback, Settings, Throttle, Timeouts,
 };
+use crate::arn::Arn;
 use crate::duration;
 use crate::group::MAX_CONCURRENCY;
 use crate::ids::PhysicalId;
+use crate::job::{self, Job};
 use crate::secret::Secret;
 
-const DRIVERS: [&str; 3] = ["OnEvent", "StateMachine", "Callback"];
+const DRIVERS: [&str; 4] = ["OnEvent", "StateMachine", "Callback", "Job"];
 /// The settings that a user may leave out.
 pub const OPTIONAL: &[&str] = &[
     "IsComplete",
@@ -30,6 +32,10 @@ pub const OPTIONAL: &[&str] = &[
     "Trigger",
     "Adopt",
     "KeepId",
+    "OnCancel",
+    "Role",
+    "Region",
+    "Allow",
 ];
 /// The first ten of [`OPTIONAL`]. The length is part of the type, so this list cannot grow.
 pub const OPTIONS: [&str; 10] = *OPTIONAL.first_chunk().unwrap();
@@ -51,15 +57,49 @@ pub(super) fn read(value: &Value) -> Reading {
         expanded: expanded(&root),
         passive: ready(&root).or_else(|| relay(&root)),
     };
-    if root.scalar("KeepId", flag) == Some(true) && !settings.replace_on.is_empty() {
-        let fault = "cannot be set with ReplaceOn, since a replacement needs a new ID; keep one";
-        root.report("KeepId", fault.to_owned());
-    }
+    check_extras(&root, &settings);
     Reading { settings, errors: errors.take(), warnings: warnings.take() }
 }
 
-pub(crate) fn keeps_id(value: &Value) -> bool {
-    Section::root(value, &[], &RefCell::default()).scalar("KeepId", flag).unwrap_or_default()
+pub(super) fn extras(value: &Value) -> Extras {
+    let ignored = RefCell::default();
+    let root = Section::root(value, &[], &ignored);
+    let is_only_job = DRIVERS.into_iter().all(|key| key == "Job" || !root.has(key));
+    Extras {
+        keep_id: root.scalar("KeepId", flag).unwrap_or_default(),
+        on_cancel: root.scalar("OnCancel", function),
+        job: root.scalar("Role", role).filter(|_| is_only_job).and_then(|_| Job::parse(value)),
+    }
+}
+
+fn check_extras(root: &Section, settings: &Settings) {
+    if root.scalar("KeepId", flag) == Some(true) {
+        let replacing = [("ReplaceOn", !settings.replace_on.is_empty()), ("Job", root.has("Job"))];
+        for (other, _) in replacing.into_iter().filter(|(_, is_set)| *is_set) {
+            let fault =
+                format!("cannot be set with {other}, since a replacement needs a new ID; keep one");
+            root.report("KeepId", fault);
+        }
+    }
+    for (key, needed) in
+        [("OnCancel", "OnEvent"), ("Role", "Job"), ("Region", "Job"), ("Allow", "Job")]
+    {
+        if root.has(key) && !root.has(needed) {
+            root.report(key, format!("goes with {needed}; remove it"));
+        }
+    }
+    root.scalar("OnCancel", function);
+    root.scalar("Role", role);
+    root.scalar("Region", region);
+    let Some(job) = root.raw("Job") else { return };
+    job::check(job).into_iter().for_each(|(path, message)| root.report(&path, message));
+    if !root.has("Role") {
+        let fix = match root.has("Allow") {
+            true => "add `Transform: Longhaul`, which makes the role from Allow",
+            false => "give the role that the job runs as, or list what it may use in Allow",
+        };
+        root.report("Role", format!("missing; {fix}"));
+    }
 }
 
 fn driver(root: &Section) -> Option<Driver> {
@@ -78,7 +118,10 @@ fn driver(root: &Section) -> Option<Driver> {
         (["Callback"], false) => {
             return root.scalar("Callback", function).map(|function| Driver::Callback { function });
         }
-        ([], _) => (PROPERTY, "names no handler; set OnEvent, StateMachine or Callback".to_owned()),
+        (["Job"], false) => return None,
+        ([], _) => {
+            (PROPERTY, "names no handler; set OnEvent, StateMachine, Callback or Job".to_owned())
+        }
         ([other], _) => ("IsComplete", format!("goes with OnEvent, not {other}; remove it")),
         ([first, second, ..], _) => (*second, format!("cannot be set with {first}; keep one")),
     };
@@ -221,6 +264,20 @@ fn machine(text: &str) -> Parsed<String> {
     name(text, 256, "-_.:+!@()='")
         .filter(|arn| arn.starts_with("arn:") && arn.contains(":stateMachine:"))
         .ok_or_else(|| "is not a state machine's ARN; use !Ref StateMachine".to_owned())
+}
+
+fn role(text: &str) -> Parsed<String> {
+    name(text, 2048, "-_.:/+=,@")
+        .filter(|arn| {
+            Arn::parse(arn).is_some_and(|arn| arn.service == "iam") && arn.contains(":role/")
+        })
+        .ok_or_else(|| "is not a role's ARN; use !GetAtt Role.Arn".to_owned())
+}
+
+fn region(text: &str) -> Parsed<String> {
+    name(text, 32, "-")
+        .filter(|region| region.contains('-') && region.ends_with(|c: char| c.is_ascii_digit()))
+        .ok_or_else(|| "is not a region; write it like eu-west-1".to_owned())
 }
 
 fn group(text: &str) -> Parsed<String> {

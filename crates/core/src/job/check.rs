@@ -1,0 +1,222 @@
+//! What each key of a definition accepts.
+
+use serde_json::Value;
+
+use super::definition::{Definition, flag};
+use super::{expression, recipe_names};
+use crate::json::Object;
+use crate::text;
+
+/// The definition is written with the record at every poll.
+const MAX_BYTES: usize = 16 * 1024;
+const ROOTS: [&str; 6] = ["Properties", "OldProperties", "Token", "Id", "Start", "Poll"];
+
+#[derive(Clone, Copy)]
+enum Shape {
+    Recipe,
+    Step(Keys),
+    Call,
+    Literals,
+    Expression,
+    /// An expression that also sees the step's own response.
+    OverResponse,
+    Expressions,
+    Names,
+    Flag,
+}
+
+type Keys = &'static [(&'static str, Shape)];
+
+const EVERY_STEP: Keys =
+    &[("Call", Shape::Call), ("Parameters", Shape::Literals), ("With", Shape::Expressions)];
+const START: Keys =
+    &[("NotYet", Shape::Names), ("Error", Shape::OverResponse), ("Idempotent", Shape::Flag)];
+const FIND: Keys =
+    &[("If", Shape::Expression), ("NotFound", Shape::Names), ("Found", Shape::OverResponse)];
+const POLL: Keys = &[("NotYet", Shape::Names)];
+const DELETE: Keys = &[
+    ("If", Shape::Expression),
+    ("NotYet", Shape::Names),
+    ("AlreadyDone", Shape::Names),
+    ("Error", Shape::OverResponse),
+    ("Until", Shape::Expression),
+    ("UntilError", Shape::Names),
+];
+/// `Stop` is always waited for, by `Succeeded` and `Failed`.
+const STOP: Keys = DELETE.split_at(4).0;
+const DEFINITION: Keys = &[
+    ("Recipe", Shape::Recipe),
+    ("Start", Shape::Step(START)),
+    ("Find", Shape::Step(FIND)),
+    ("Id", Shape::Expression),
+    ("NewIds", Shape::Flag),
+    ("Poll", Shape::Step(POLL)),
+    ("Succeeded", Shape::Expression),
+    ("Failed", Shape::Expression),
+    ("Reason", Shape::Expression),
+    ("Progress", Shape::Expression),
+    ("Data", Shape::Expressions),
+    ("Stop", Shape::Step(STOP)),
+    ("Delete", Shape::Step(DELETE)),
+    ("Actions", Shape::Names),
+];
+
+/// Each mistake in the setting `Job`: its dotted path, and what is wrong with the fix.
+pub(crate) fn check(job: &Value) -> Vec<(String, String)> {
+    let mut checker = Checker(Vec::new());
+    let size = job.to_string().len();
+    match Definition::resolve(job) {
+        _ if size > MAX_BYTES => {
+            checker.report("Job", format!("is {size} bytes; the limit is {MAX_BYTES}"))
+        }
+        Some(definition) => {
+            checker.map("Job", definition.keys(), DEFINITION);
+            checker.needs(&definition);
+        }
+        None if job.is_object() => checker.report("Job.Recipe", unknown_recipe(&job["Recipe"])),
+        None => checker.report("Job", unknown_recipe(job)),
+    }
+    checker.0
+}
+
+fn unknown_recipe(name: &Value) -> String {
+    let Some(name) = name.as_str().map(|name| text::line(name, 80)) else {
+        return "is not a recipe's name, such as glue:StartJobRun".to_owned();
+    };
+    let guess = text::nearest(&name, recipe_names()).map(|it| format!("did you mean {it}? "));
+    format!("\"{name}\" is not a recipe; {}`longhaul jobs` lists them", guess.unwrap_or_default())
+}
+
+struct Checker(Vec<(String, String)>);
+
+impl Checker {
+    fn report(&mut self, path: &str, message: impl Into<String>) {
+        self.0.push((path.to_owned(), message.into()));
+    }
+
+    fn map(&mut self, path: &str, values: &Object, keys: &[(&str, Shape)]) {
+        let names = || keys.iter().map(|(name, _)| *name);
+        for (key, value) in values {
+            let path = format!("{path}.{}", text::line(key, 60));
+            match (keys.iter().find(|(name, _)| name == key), text::nearest(key, names())) {
+                (Some((_, shape)), _) => self.value(&path, value, *shape),
+                (None, Some(nearest)) => {
+                    self.report(&path, format!("unknown; did you mean {nearest}?"))
+                }
+                (None, None) => {
+                    let listed: Vec<_> = names().collect();
+                    self.report(&path, format!("unknown; the keys here are {}", listed.join(", ")));
+                }
+            }
+        }
+    }
+
+    fn value(&mut self, path: &str, value: &Value, shape: Shape) {
+        match (shape, value) {
+            (Shape::Recipe, _)
+            | (Shape::Literals, Value::Object(_))
+            | (Shape::Names, Value::String(_)) => {}
+            (Shape::Step(own), Value::Object(step)) => {
+                self.map(path, step, &[EVERY_STEP, own].concat());
+                if !step.contains_key("Call") {
+                    self.report(&format!("{path}.Call"), "missing; add it, like sqs:CreateQueue");
+                }
+            }
+            (Shape::Call, Value::String(call)) if is_call(call.trim()) => {}
+            (Shape::Expression, Value::String(text)) => self.expression(path, text, &ROOTS),
+            (Shape::OverResponse, Value::String(text)) => {
+                self.expression(path, text, &[&ROOTS[..], &["Response"]].concat());
+            }
+            (Shape::Expressions, Value::Object(entries)) => {
+                for (name, value) in entries {
+                    self.value(
+                        &format!("{path}.{}", text::line(name, 60)),
+                        value,
+                        Shape::Expression,
+                    );
+                }
+            }
+            (Shape::Names, Value::Array(items)) if items.iter().all(Value::is_string) => {}
+            (Shape::Flag, _) if flag(value).is_some() => {}
+
+            (Shape::Step(_), _) => {
+                self.report(path, "is not a step; write it like {Call: sqs:CreateQueue}")
+            }
+            (Shape::Call, _) => {
+                self.report(
+                    path,
+                    "is not a boto3 client and an operation; write it like sqs:CreateQueue",
+                );
+            }
+            (Shape::Literals | Shape::Expressions, _) => self.report(path, "is not a map"),
+            (Shape::Expression | Shape::OverResponse, _) => {
+                self.report(
+                    path,
+                    "is not an expression; write JMESPath as text, or use Parameters for a literal",
+                );
+            }
+            (Shape::Names, _) => self.report(path, "is not a list of names"),
+            (Shape::Flag, _) => self.report(path, "is neither true nor false"),
+        }
+    }
+
+    fn expression(&mut self, path: &str, expression: &str, roots: &[&str]) {
+        if let Err(fault) = expression::check(expression, roots) {
+            self.report(path, format!("\"{}\" {fault}", text::line(expression, 120)));
+        }
+    }
+
+    /// Keys that make sense only with another.
+    fn needs(&mut self, definition: &Definition) {
+        let has = |key| definition.keys().contains_key(key);
+        let step_has = |step, key| definition.step(step).is_some_and(|step| step.has(key));
+        let waits_for_delete = step_has("Delete", "Until") || step_has("Delete", "UntilError");
+        for (is_wrong, path, message) in [
+            (
+                !has("Start") && !has("Poll"),
+                "Job",
+                "has neither Start nor Poll; add one, or name a Recipe",
+            ),
+            (
+                has("Poll") && !has("Succeeded"),
+                "Job.Succeeded",
+                "missing; say when Poll shows success",
+            ),
+            (
+                has("Find") && !step_has("Find", "Found"),
+                "Job.Find.Found",
+                "missing; say what Find has found",
+            ),
+            (
+                has("Find") && !has("Start"),
+                "Job.Find",
+                "looks for what Start made; add Start, or remove it",
+            ),
+            (
+                has("Stop") && !has("Failed"),
+                "Job.Failed",
+                "missing; Stop needs it to see that the job has ended",
+            ),
+            (
+                waits_for_delete && !has("Poll"),
+                "Job.Poll",
+                "missing; a Delete is waited for with it",
+            ),
+        ] {
+            if is_wrong {
+                self.report(path, message);
+            }
+        }
+    }
+}
+
+fn is_call(text: &str) -> bool {
+    text.split_once(':').is_some_and(|(client, operation)| {
+        let is_client = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '-';
+        (1..=64).contains(&client.len())
+            && client.chars().all(is_client)
+            && operation.starts_with(|c: char| c.is_ascii_uppercase())
+            && operation.len() <= 128
+            && operation.chars().all(|c| c.is_ascii_alphanumeric())
+    })
+}

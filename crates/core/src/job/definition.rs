@@ -1,0 +1,161 @@
+//! A job's definition, with its recipe filled in. It stays JSON, in the form that users write.
+//!
+//! Reading never fails, since a Delete must get past a mistake in some other step. `check` reports
+//! the mistakes.
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use super::Recipe;
+use crate::json::Object;
+use crate::secret::Secret;
+
+pub(super) const STEPS: [&str; 5] = ["Start", "Find", "Poll", "Stop", "Delete"];
+
+/// It is secret because its literal parameters may be.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Definition(pub Secret<Arc<Object>>);
+
+/// One call to AWS.
+#[derive(Clone, Copy)]
+pub(crate) struct Step<'a> {
+    pub name: &'static str,
+    keys: &'a Object,
+}
+
+impl Definition {
+    pub(super) fn resolve(job: &Value) -> Option<Self> {
+        let own = match job {
+            Value::String(_) => Object::from_iter([("Recipe".to_owned(), job.clone())]),
+            _ => job.as_object()?.clone(),
+        };
+        let mut keys = match own.get("Recipe") {
+            Some(name) => Recipe::named(name.as_str()?)?.job.as_object()?.clone(),
+            None => Object::new(),
+        };
+        for (key, value) in own {
+            match (keys.get_mut(&key), value) {
+                (Some(Value::Object(step)), Value::Object(own)) if STEPS.contains(&&*key) => {
+                    step.extend(own);
+                }
+                (_, value) if STEPS.contains(&&*key) && flag(&value) == Some(false) => {
+                    keys.remove(&key);
+                }
+                (_, value) => drop(keys.insert(key, value)),
+            }
+        }
+        Some(Self(Secret::new(Arc::new(keys))))
+    }
+
+    pub(super) fn keys(&self) -> &Object {
+        &self.0.0
+    }
+
+    /// Its recipe's name, or else its first call.
+    pub fn name(&self) -> &str {
+        self.text("Recipe").or(self.steps().next().map(Step::call)).unwrap_or_default()
+    }
+
+    pub fn step(&self, name: &'static str) -> Option<Step<'_>> {
+        Some(Step { name, keys: self.keys().get(name)?.as_object()? })
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        STEPS.into_iter().filter_map(|name| self.step(name))
+    }
+
+    pub fn text(&self, key: &str) -> Option<&str> {
+        text(self.keys(), key)
+    }
+
+    pub fn flag(&self, key: &str) -> bool {
+        self.keys().get(key).and_then(flag) == Some(true)
+    }
+
+    pub fn list(&self, key: &str) -> impl Iterator<Item = &str> {
+        list(self.keys(), key)
+    }
+
+    /// Each attribute's name and expression.
+    pub fn data(&self) -> impl Iterator<Item = (&str, &str)> {
+        map(self.keys(), "Data")
+    }
+
+    /// The expressions that are read after the first call: all but `Id` and those of `Start` and `Find`.
+    pub fn later_expressions(&self) -> impl Iterator<Item = &str> {
+        let own = ["Succeeded", "Failed", "Reason", "Progress"]
+            .into_iter()
+            .filter_map(|key| self.text(key));
+        let steps = ["Poll", "Stop", "Delete"].into_iter().filter_map(|name| self.step(name));
+        own.chain(self.data().map(|(_, expression)| expression))
+            .chain(steps.flat_map(Step::expressions))
+    }
+}
+
+impl<'a> Step<'a> {
+    /// Like `glue:GetJobRun`.
+    pub fn call(self) -> &'a str {
+        self.text("Call").unwrap_or_default()
+    }
+
+    pub fn service_and_operation(self) -> (&'a str, &'a str) {
+        self.call().split_once(':').unwrap_or_default()
+    }
+
+    pub fn parameters(self) -> Option<&'a Object> {
+        self.keys.get("Parameters")?.as_object()
+    }
+
+    /// Each parameter's name and expression.
+    pub fn with(self) -> impl Iterator<Item = (&'a str, &'a str)> {
+        map(self.keys, "With")
+    }
+
+    pub fn text(self, key: &str) -> Option<&'a str> {
+        text(self.keys, key)
+    }
+
+    pub fn flag(self, key: &str) -> bool {
+        self.keys.get(key).and_then(flag) == Some(true)
+    }
+
+    pub fn has(self, key: &str) -> bool {
+        self.keys.contains_key(key)
+    }
+
+    /// Whether the list under `key` has this error code.
+    pub fn lists(self, key: &str, code: &str) -> bool {
+        list(self.keys, key).any(|listed| listed == code)
+    }
+
+    /// Those that make its call.
+    pub fn inputs(self) -> impl Iterator<Item = &'a str> {
+        self.with().map(|(_, expression)| expression).chain(self.text("If"))
+    }
+
+    fn expressions(self) -> impl Iterator<Item = &'a str> {
+        self.inputs().chain(self.text("Error")).chain(self.text("Until"))
+    }
+}
+
+/// CloudFormation sends a boolean as a string.
+pub(super) fn flag(value: &Value) -> Option<bool> {
+    value.as_bool().or_else(|| value.as_str()?.trim().to_lowercase().parse().ok())
+}
+
+fn text<'a>(keys: &'a Object, key: &str) -> Option<&'a str> {
+    Some(keys.get(key)?.as_str()?.trim())
+}
+
+/// One value alone is a list of one.
+fn list<'a>(keys: &'a Object, key: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    let items =
+        keys.get(key).map(|it| it.as_array().map_or(std::slice::from_ref(it), Vec::as_slice));
+    items.into_iter().flatten().filter_map(|item| Some(item.as_str()?.trim()))
+}
+
+fn map<'a>(keys: &'a Object, key: &str) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+    let entries = keys.get(key).and_then(Value::as_object).into_iter().flatten();
+    entries.filter_map(|(name, value)| Some((name.as_str(), value.as_str()?)))
+}

@@ -1,0 +1,68 @@
+//! The built-in recipes. Each is a data file in this crate's folder `recipes`.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+/// By name.
+const RECIPES: &[(&str, &str)] = &[];
+
+pub fn recipe_names() -> impl Iterator<Item = &'static str> {
+    RECIPES.iter().map(|(name, _)| *name)
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+#[non_exhaustive]
+pub struct Recipe {
+    /// Like `glue:StartJobRun`.
+    #[serde(skip)]
+    pub name: &'static str,
+    pub about: String,
+    /// What a user must know before relying on it.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// The definition.
+    pub job: Value,
+    pub parameters: Parameters,
+    pub iam: Iam,
+}
+
+/// The top-level parameters of `Start`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields, default)]
+#[non_exhaustive]
+pub struct Parameters {
+    /// Those that the user must give.
+    pub required: Vec<String>,
+    pub optional: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields, default)]
+#[non_exhaustive]
+pub struct Iam {
+    /// On the ARNs in `Allow`, and on their runs' ARNs.
+    pub actions: Vec<String>,
+    /// Those for which IAM needs the resource `*`.
+    pub on_any: Vec<String>,
+    pub runs: Vec<RunArn>,
+}
+
+/// The ARN of a run: a fixed pattern, or one made from each ARN in `Allow`.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields, default)]
+#[non_exhaustive]
+pub struct RunArn {
+    /// As for `Fn::Sub`, with `${Region}` for the job's region.
+    pub arn: Option<String>,
+    pub replace: Option<String>,
+    pub with: Option<String>,
+    pub append: Option<String>,
+}
+
+impl Recipe {
+    pub fn named(name: &str) -> Option<Self> {
+        let (name, json) = RECIPES.iter().find(|(known, _)| *known == name.trim())?;
+        Some(Self { name, ..serde_json::from_str(json).expect("a test reads every recipe") })
+    }
+}
