@@ -118,17 +118,21 @@ impl Operations {
         inventory: &Inventory,
     ) -> Option<PhysicalId> {
         let key = op.scope().target();
-        // A first call is counted only when it returns.
-        let starting =
-            call.filter(|it| it.purpose() == Purpose::Start && it.operation() != op.id());
-        let may_make_it = |other: &Operation| {
-            other.scope().latest() == key
-                && (other.has_reached_a_handler()
-                    || starting.is_some_and(|it| it.operation() == other.id()))
-        };
-        let may_exist = inventory[key].exists() || self.iter().any(may_make_it);
+        let may_exist = inventory[key].exists()
+            || self.may_be_making(key, call.filter(|it| it.operation() != op.id()));
         (op.kind() == Kind::Delete && !op.has_reached_a_handler() && may_exist)
             .then(|| inventory[key].best_id().clone())
+    }
+
+    /// Whether a handler may be making the resource. The inventory learns of it only at the end.
+    pub fn may_be_making(&self, key: PhysicalKey, call: Option<&Lease>) -> bool {
+        // A first call is counted only when it returns.
+        let starting = call.filter(|it| it.purpose() == Purpose::Start);
+        self.iter().any(|op| {
+            op.scope().latest() == key
+                && (op.has_reached_a_handler()
+                    || starting.is_some_and(|it| it.operation() == op.id()))
+        })
     }
 }
 

@@ -110,11 +110,21 @@ impl Inventory {
         for key in former.skip(MAX_FORMER).map(|(key, _)| key).collect::<Vec<_>>() {
             self.entries.remove(&key);
         }
-        // The record may have to stay after the newest is deleted, since a rollback's cleanup looks
-        // the same. It need not keep the secrets of those that were retained earlier.
-        if self.all().next_back().is_some_and(|(_, newest)| newest.is_deleted()) {
-            let retained = self.entries.values_mut().filter(|it| it.has_left_the_stack());
-            retained.filter(|it| !it.had_a_delete).for_each(Physical::forget_values);
+    }
+
+    /// The record may have to stay after the newest is deleted, since a rollback's cleanup looks
+    /// the same. It need not keep the secrets of these, which seem to have been retained earlier.
+    pub fn retained(&self) -> impl Iterator<Item = PhysicalKey> {
+        let is_deleted = self.all().next_back().is_some_and(|(_, newest)| newest.is_deleted());
+        let retained = self.all().filter(move |(_, it)| {
+            is_deleted && it.has_values() && it.has_left_the_stack() && !it.had_a_delete
+        });
+        retained.map(|(key, _)| key)
+    }
+
+    pub fn forget_retained_values(&mut self) {
+        for key in self.retained().collect::<Vec<_>>() {
+            self.entry(key).forget_values();
         }
     }
 

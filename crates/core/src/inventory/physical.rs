@@ -206,6 +206,10 @@ impl Physical {
         self.forget_values();
     }
 
+    pub(super) fn has_values(&self) -> bool {
+        self.private.0.is_some() || self.attributes != Attributes::default()
+    }
+
     pub(super) fn forget_values(&mut self) {
         self.attributes = Attributes::default();
         self.private = Secret::default();

@@ -153,20 +153,24 @@ impl Inventory {
 
     /// The stack has moved on, so a rolled-back replacement that is still here will get no Delete.
     /// Returns the IDs to report.
-    pub fn write_off_rolled_back(&mut self) -> Vec<PhysicalId> {
+    pub fn write_off_rolled_back(
+        &mut self,
+        may_be_made: impl Fn(PhysicalKey) -> bool,
+    ) -> Vec<PhysicalId> {
         let rolled_back = self.all().rev().filter(|(_, it)| it.tracking == Tracking::RolledBack);
         let keys: Vec<_> = rolled_back.map(|(key, _)| key).collect();
-        keys.into_iter().filter_map(|key| self.write_off(key)).collect()
+        keys.into_iter().filter_map(|key| self.write_off(key, may_be_made(key))).collect()
     }
 
     /// The resource was either retained or forgotten, and Longhaul cannot tell which. Returns the ID
     /// to report, unless the alarm will name its operation instead.
-    fn write_off(&mut self, key: PhysicalKey) -> Option<PhysicalId> {
+    fn write_off(&mut self, key: PhysicalKey, may_be_made: bool) -> Option<PhysicalId> {
         let physical = self.entry(key);
         physical.tracking = Tracking::LeftStack;
         let is_reported_by_operation =
             physical.id.is_none() && !physical.failures.possible_leaks.is_empty();
-        (physical.exists() && !is_reported_by_operation).then(|| physical.best_id().clone())
+        ((physical.exists() || may_be_made) && !is_reported_by_operation)
+            .then(|| physical.best_id().clone())
     }
 }
 
@@ -194,7 +198,7 @@ impl Inventory {
         match created.tracking {
             Tracking::IdNotSent => Ok(Some(key)),
             Tracking::IdSent(at) if could_be_its && is_certain(at) => Ok(Some(key)),
-            Tracking::IdSent(_) if could_be_its => self.write_off(key).map_or(Ok(None), Err),
+            Tracking::IdSent(_) if could_be_its => self.write_off(key, false).map_or(Ok(None), Err),
             _ => Ok(None),
         }
     }

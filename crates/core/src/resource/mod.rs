@@ -37,6 +37,9 @@ use crate::view::OperationView;
 const SWEEP_GRACE: Duration = seconds(45);
 /// How long the sweep then gives that one, which may be waiting for a free function.
 const SWEEP_PAUSE: Duration = minutes(3);
+/// What seems retained may only have missed its cleanup, after `--disable-rollback`. Its Delete then
+/// comes along with the newest resource's, in any order, and needs its `Private`.
+const LATE_DELETE: Duration = hours(24);
 /// A record outlives its last physical resource only to recognise late requests.
 const KEPT_AFTER_DELETE: Duration = hours(30 * 24);
 
@@ -314,12 +317,21 @@ impl Resource {
 
     /// When the sweep should look at the record.
     pub fn due_at(&self) -> Option<Time> {
-        self.stranded_at().into_iter().chain(self.shared.outbox.next_repeat_due()).min()
+        let repeat_at = self.shared.outbox.next_repeat_due();
+        [self.stranded_at(), repeat_at, self.forgets_retained_at()].into_iter().flatten().min()
+    }
+
+    fn forgets_retained_at(&self) -> Option<Time> {
+        let has_any = self.is_idle() && self.shared.inventory.retained().next().is_some();
+        has_any.then(|| self.shared.history.last_request_at() + LATE_DELETE)
     }
 
     /// Returns whether the record was overdue. Unless it is idle now, it needs a new execution.
     pub fn sweep(&mut self, now: Time) -> bool {
         let is_overdue = self.stranded_at().is_some_and(|at| at <= now);
+        if self.forgets_retained_at().is_some_and(|at| at <= now) {
+            self.shared.inventory.forget_retained_values();
+        }
         self.shared.outbox.add_due_repeats(now);
         if is_overdue {
             self.swept_at = Some(now);

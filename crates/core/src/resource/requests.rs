@@ -172,7 +172,8 @@ impl Resource {
     }
 
     fn report_rolled_back(&mut self, request: &Request, now: Time) {
-        for id in self.shared.inventory.write_off_rolled_back() {
+        let may_be_made = |key| self.operations.may_be_making(key, self.call.as_ref());
+        for id in self.shared.inventory.write_off_rolled_back(may_be_made) {
             self.shared.report_left_behind(&request.id, id, now);
         }
     }

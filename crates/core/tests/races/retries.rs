@@ -130,6 +130,12 @@ fn a_deleted_resources_record_lets_go_of_what_was_retained() {
     // This may be the cleanup of a rollback to db-4, which the stack would then still hold.
     story.delete(&id, &plain("5"));
     story.returns(json!({}));
+    // The earlier ones may yet get a Delete, so they are forgotten only a day later.
+    assert_eq!(story.resource.to_json().expose().matches("secret-").count(), 4);
+    let a_day_later = story.resource.due_at().expect("the sweep is to come for it");
+    assert!(a_day_later > story.now + longhaul_core::time::hours(23));
+    story.resource.sweep(a_day_later);
+    assert_eq!(story.resource.due_at(), None);
     let record = story.resource.to_json();
     assert_eq!(record.expose().matches("secret-").count(), 1);
     assert!(record.expose().contains("secret-4"));
