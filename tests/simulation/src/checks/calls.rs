@@ -50,13 +50,13 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
     }
 }
 
-/// Whether a Delete and an older job are for two different resources, as CloudFormation sees them.
+/// Whether a Delete and an older job are for two different resources, going by the IDs that are known.
 fn may_run_side_by_side(evidence: &Evidence, thing: usize, older: usize, newer: usize) -> bool {
     let (jobs, id) = (&evidence.ledger.jobs, "PhysicalResourceId");
     let is_the_promised_replacement = |origin: usize| {
         let request = &evidence.journal.requests[origin];
         jobs[older].made.is_some_and(|made| made != thing)
-            && evidence.heeded_answer(request).is_some_and(|answer| {
+            && evidence.buckets.puts(request.url()).first().is_some_and(|answer| {
                 answer.body["Status"] == "SUCCESS" && answer.body[id] != request.event[id]
             })
     };

@@ -41,6 +41,7 @@ pub(super) fn has_cause(evidence: &Evidence, index: usize, put: &Put) -> bool {
         || failure.outlasted_service_timeout()
         || failure.timed_out_waiting()
         || failure.broke_a_promise()
+        || failure.came_for_an_unnamed_replacement()
         || failure.changed_adopt()
         || failure.jobs_at_stake().any(|job| went_wrong(evidence, job, put.at))
 }
@@ -104,6 +105,19 @@ impl Failure<'_> {
 
     fn broke_a_promise(&self) -> bool {
         self.says("ReplaceOn") && self.evidence.broke_promise(self.index)
+    }
+
+    /// After `--disable-rollback`, the stack may hold the stand-in of a replacement that failed.
+    fn came_for_an_unnamed_replacement(&self) -> bool {
+        let id = self.request.event["PhysicalResourceId"].as_str().unwrap_or_default();
+        let Some(operation) = id.strip_prefix("longhaul-") else { return false };
+        let job = self.evidence.ledger.by_operation.get(operation);
+        self.says("never named")
+            && self.request.kind == Kind::Update
+            && job.is_none_or(|job| {
+                self.evidence.ledger.jobs[*job].kind == Kind::Update
+                    && !self.evidence.has_named(*job, self.request.sent_at)
+            })
     }
 
     fn changed_adopt(&self) -> bool {

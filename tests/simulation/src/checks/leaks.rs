@@ -1,20 +1,15 @@
 //! What may be left outside any stack. `docs/simulation.md` explains each case.
 
-use std::time::Duration;
-
 use longhaul_core::time::minutes;
 use longhaul_core::{Kind, Time};
 use serde_json::Value;
 
-use super::Evidence;
-use super::resources::PUT_IN_FLIGHT;
+use super::resources::{PUT_HELD_UP, PUT_IN_FLIGHT};
+use super::{Evidence, says};
 use crate::aws::Put;
 use crate::cloudformation::{Phase, Request};
 use crate::operator::Order;
 use crate::service::{Fate, Job, Thing};
-
-/// How long a fault may hold up an answer, until the sweep sends it.
-const PUT_HELD_UP: Duration = Duration::from_secs(5 * 60);
 
 pub(super) fn may_be_left(evidence: &Evidence, thing: &Thing) -> bool {
     let Some(maker) = thing.maker else { return true };
@@ -33,6 +28,7 @@ pub(super) fn may_be_left(evidence: &Evidence, thing: &Thing) -> bool {
         || origin.is_some_and(|index| {
             (crossed_the_cancel(evidence, index) && !has_moved_on(evidence, index))
                 || was_given_up_in_cleanup(evidence, index, thing)
+                || awaits_a_retry(evidence, index)
                 || was_named_too_late(evidence, index, thing)
                 || was_never_looked_for(evidence, index, maker)
         })
@@ -132,6 +128,15 @@ fn crossed_the_cancel(evidence: &Evidence, index: usize) -> bool {
         && answer.body["PhysicalResourceId"] != request.event["PhysicalResourceId"]
         // After a fault, the backend cannot know that its first attempt did not arrive.
         && (answer.at <= by || evidence.faults((answer.at - PUT_HELD_UP).min(by)..by) > 0)
+}
+
+/// Whether the stack has stayed failed since an Update was "still running". The next request
+/// either gets the replacement's ID or has it deleted.
+fn awaits_a_retry(evidence: &Evidence, index: usize) -> bool {
+    let request = &evidence.journal.requests[index];
+    request.kind == Kind::Update
+        && evidence.heeded_answer(request).is_some_and(|answer| says(answer, "still running"))
+        && evidence.requests_after(index).next().is_none()
 }
 
 /// Whether CloudFormation had been promised the old ID, and the failure names the new one.

@@ -14,6 +14,8 @@ use crate::service::{MACHINE, Thing};
 
 /// How long an answer may take from the decision to send it.
 pub(super) const PUT_IN_FLIGHT: Duration = Duration::from_secs(5);
+/// How long a fault may hold up an answer, until the sweep sends it.
+pub(super) const PUT_HELD_UP: Duration = Duration::from_secs(5 * 60);
 
 pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
     let (journal, ledger, now) = (evidence.journal, evidence.ledger, evidence.cloud.now());
@@ -114,12 +116,14 @@ impl Evidence<'_> {
         else {
             return false;
         };
+        let is_held_up = self.faults(answer.at - PUT_HELD_UP..answer.at) > 0;
+        let decided_at = answer.at - if is_held_up { PUT_HELD_UP } else { PUT_IN_FLIGHT };
         request.kind == Kind::Update
             && (request.settings()["ReplaceOn"].is_null()
                 || request.event["OldResourceProperties"]["Name"] == request.properties()["Name"])
             && answer.body["PhysicalResourceId"] == request.event["PhysicalResourceId"]
             && job.made.is_some()
-            && !self.has_named_in_a_reply(job, answer.at - PUT_IN_FLIGHT)
+            && !self.has_named_in_a_reply(job, decided_at)
     }
 
     /// An early SUCCESS may stand for nothing, with only an earlier namesake ever made and deleted.

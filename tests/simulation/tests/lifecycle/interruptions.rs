@@ -2,6 +2,7 @@
 
 use longhaul_core::control::{Command, CommandReply};
 use longhaul_core::view::Status as OperationStatus;
+use serde_json::json;
 
 use super::*;
 
@@ -91,5 +92,45 @@ fn a_retry_that_names_the_failed_creates_database_too_late_does_not_get_it_delet
     assert_eq!(world.left_behind(), ["db-1"]);
     stack.deploy_without_rollback(attempt(3)).is(CreateComplete);
     assert_eq!(stack.attribute("Db", "Endpoint"), "db-1:small");
+    world.check();
+}
+
+#[test]
+fn a_promised_replacement_that_the_stack_never_heard_of_is_reported_before_it_has_a_name() {
+    let (world, stack) = scene();
+    let database = Database::by_callback().timeouts("8h").setting("ReplaceOn", json!(["Name"]));
+    stack.deploy(Template::of(&database).waiting_for("Db", "1")).is(CreateComplete);
+    let replacement = database.named("other").takes(Update, hours(4));
+    stack.begin_deploy(Template::of(replacement).waiting_for("Db", "2"));
+    world.run_until(|| world.requests().len() == 2);
+
+    // The early answer comes between the cancel and the rollback.
+    world.run_for(minutes(55) - seconds(2));
+    stack.cancel().is(UpdateRollbackFailed);
+    stack.delete().is(DeleteFailed);
+
+    world.check();
+    assert_eq!(world.answer(&world.requests()[1]).unwrap().body["Status"], "SUCCESS");
+    assert_eq!(world.left_behind(), [world.jobs()[1].stand_in()]);
+}
+
+#[test]
+fn what_failed_deployments_have_yet_to_clean_up_keeps_its_private_for_a_late_delete() {
+    let (world, stack) = scene();
+    stack.deploy(Template::of(Database::polled())).is(CreateComplete);
+    for name in ["second", "third"] {
+        let template = Template::of(Database::polled().named(name)).failing_after(minutes(1));
+        stack.deploy_without_rollback(template).is(UpdateFailed);
+    }
+    // The newest is deleted first.
+    let late = Mishap::Delay(minutes(5));
+    world.arrange(Effect::Request, [Mishap::Delay(seconds(0)), late, late]);
+
+    stack.delete().is(DeleteComplete);
+
+    let deletes = world.jobs().into_iter().filter(|job| job.kind == Delete);
+    let owners: Vec<_> =
+        deletes.map(|job| job.event["Longhaul"]["Private"]["Of"].clone()).collect();
+    assert_eq!(owners, ["db-3", "db-1", "db-2"]);
     world.check();
 }
