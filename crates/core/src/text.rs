@@ -18,13 +18,18 @@ pub fn line(text: &str, max_bytes: usize) -> String {
 
 /// The name that `unknown` is most likely a misspelling of, if any is close.
 pub fn nearest<'a>(unknown: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    // Scoring is quadratic, and no name is longer than a logical ID.
+    if unknown.len() > 255 {
+        return None;
+    }
     let unknown = unknown.to_lowercase();
-    let scored =
-        names.into_iter().map(|name| (strsim::jaro_winkler(&unknown, &name.to_lowercase()), name));
-    scored
-        .filter(|(score, _)| *score > 0.8)
-        .max_by(|a, b| a.0.total_cmp(&b.0))
-        .map(|(_, name)| name)
+    let scored = names.into_iter().filter(|name| name.len() <= 255).filter_map(|name| {
+        let lower = name.to_lowercase();
+        let score = strsim::jaro_winkler(&unknown, &lower);
+        // Jaro-Winkler misses one wrong letter in a very short name.
+        (score > 0.8 || strsim::osa_distance(&unknown, &lower) == 1).then_some((score, name))
+    });
+    scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
 /// Control characters, line separators and the marks that reverse the direction of text.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use longhaul_core::text::nearest;
+
 use crate::graph::Graph;
 use crate::node::Node;
 use crate::options::{Format, Options};
@@ -43,7 +45,7 @@ impl Template {
             return Ok(());
         }
         let declared = self.root.section("Parameters").map(|(name, _)| name);
-        let fix = problem::nearest(name, declared)
+        let fix = nearest(name, declared)
             .map_or("Leave it out".to_owned(), |near| format!("Did you mean {near}?"));
         let message = format!("The template has no parameter {name}");
         Err(Problem::error("unknown-parameter", self.root.place_of(&["Parameters"]), message, fix))

@@ -1,5 +1,6 @@
 //! The checks of each Longhaul resource and its handlers.
 
+use longhaul_core::text::nearest;
 use longhaul_core::{Kind, duration};
 
 use super::hand_written::HandWritten;
@@ -11,7 +12,7 @@ use crate::handlers;
 use crate::node::{Node, Value};
 use crate::options::Options;
 use crate::parameters::KnownValues;
-use crate::problem::{MOST_PROBLEMS, Problem, nearest};
+use crate::problem::{MOST_PROBLEMS, Problem};
 use crate::read::scalar::loses_digits;
 use crate::references::is_dynamic;
 use crate::resource::{

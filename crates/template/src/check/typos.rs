@@ -1,11 +1,12 @@
 //! Valid templates that are probably not what was meant. Each is a guess, and so a warning.
 
 use longhaul_core::settings::OPTIONAL;
+use longhaul_core::text::nearest;
 
 use crate::graph::Graph;
 use crate::node::Node;
 use crate::parameters::KnownValues;
-use crate::problem::{Problem, nearest};
+use crate::problem::Problem;
 use crate::references::references;
 use crate::resource::{HANDLER_SETTINGS, Managed, type_of};
 use crate::timing::is_valid_setting;

@@ -2,8 +2,10 @@
 
 use std::collections::HashSet;
 
+use longhaul_core::text::nearest;
+
 use crate::node::Node;
-use crate::problem::{Problem, nearest};
+use crate::problem::Problem;
 use crate::resource::{is_custom_type, own_provider, settings_of, type_of};
 use crate::size::{MAX_BYTES, too_large};
 

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError, StrInput, Tag};
+use longhaul_core::text::nearest;
 
 use super::mapping::insert;
 use super::scalar;
 use crate::node::{Map, Node, Value};
-use crate::problem::{Place, Problem, nearest};
+use crate::problem::{Place, Problem};
 use crate::size::{MAX_BYTES, MAX_DEPTH, too_deep};
 
 #[rustfmt::skip]
