@@ -5,10 +5,12 @@ use base64::prelude::BASE64_STANDARD;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-/// It has no `Debug`: both fields are secret.
+/// It has no `Debug`: its token and body are secret.
 pub struct Callback {
     pub token: String,
     pub body: Vec<u8>,
+    /// It came by POST, which is refused.
+    pub is_post: bool,
 }
 
 #[derive(Deserialize)]
@@ -35,10 +37,9 @@ struct Http {
 pub fn read(event: &[u8]) -> Result<Callback, Value> {
     let request: Request =
         serde_json::from_slice(event).map_err(|_| response(400, "This is not an HTTP request."))?;
-    if request.request_context.http.method != "PUT" {
-        let mut refusal = response(405, "Send the answer with PUT.");
-        refusal["headers"]["allow"] = "PUT".into();
-        return Err(refusal);
+    let is_post = request.request_context.http.method == "POST";
+    if request.request_context.http.method != "PUT" && !is_post {
+        return Err(response(405, "Send the answer with PUT."));
     }
     let body = request.body.unwrap_or_default();
     let body = match request.is_base64_encoded {
@@ -46,13 +47,13 @@ pub fn read(event: &[u8]) -> Result<Callback, Value> {
         false => body.into_bytes(),
     };
     let token = request.raw_path.trim_end_matches('/').rsplit('/').next().unwrap_or_default();
-    Ok(Callback { token: token.to_owned(), body })
+    Ok(Callback { token: token.to_owned(), body, is_post })
 }
 
 pub fn response(status: u16, message: &str) -> Value {
     json!({
         "statusCode": status,
-        "headers": {"content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff"},
+        "headers": {"content-type": "text/plain; charset=utf-8", "x-content-type-options": "nosniff", "allow": "PUT"},
         "body": format!("{message}\n"),
     })
 }
@@ -96,6 +97,12 @@ mod tests {
     #[test]
     fn a_link_preview_cannot_answer() {
         assert_eq!(status(request("GET", "/abc", None, false)), 405);
+    }
+
+    #[test]
+    fn a_post_is_read_so_that_its_operation_hears_of_the_mistake() {
+        assert!(request("POST", "/abc", None, false).unwrap().is_post);
+        assert!(!request("PUT", "/abc", None, false).unwrap().is_post);
     }
 
     #[test]

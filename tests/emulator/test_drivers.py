@@ -57,13 +57,13 @@ def test_a_time_out_stops_the_state_machine(cloud, stack, handler):
     wait_for("the execution to be stopped", lambda: statuses() == ["ABORTED"])
 
 
-def call_back(cloud, url, body):
+def call_back(cloud, url, body, method="PUT"):
     """PUTs as cfn-response does, and returns the status."""
     if cloud.emulated:
         assert url.startswith(cloud.variables["LONGHAUL_EMULATOR_TLS_URL"])
     trust = ssl.create_default_context(cafile=cloud.variables.get("LONGHAUL_EMULATOR_CA"))
     request = urllib.request.Request(
-        url, json.dumps(body).encode(), {"Content-Type": ""}, method="PUT"
+        url, json.dumps(body).encode(), {"Content-Type": ""}, method=method
     )
     try:
         with urllib.request.urlopen(request, context=trust, timeout=120) as response:
@@ -119,6 +119,8 @@ def test_a_malformed_callback_is_shown_at_once_and_can_be_corrected(
     error = wait_for("the callback's error", lambda: shown()["LastError"], seconds=60)
     assert "malformed callback" in error
     assert '"Status"' in error
+    assert call_back(cloud, url, success("posted", "here"), method="POST") == 405
+    wait_for("the POST's error", lambda: "with PUT" in shown()["LastError"], seconds=60)
 
     assert call_back(cloud, url, success("corrected", "here")) == 200
     assert stack.expect("CREATE_COMPLETE").outputs == {"Id": "corrected", "Endpoint": "here"}

@@ -18,7 +18,7 @@ mod step;
 
 use longhaul_core::{CallbackAddress, Context, ResourceKey, Secret, UrlPolicy};
 
-pub use self::callback::{CallbackResponse, accept_callback};
+pub use self::callback::{CallbackResponse, accept_callback, reject_method};
 pub use self::ports::Fault;
 use self::ports::{Metric, Platform};
 pub use self::step::{Next, Step};

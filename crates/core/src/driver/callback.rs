@@ -244,7 +244,7 @@ impl Callback {
 }
 
 /// The ID is still recorded, so that what it names is deleted.
-fn failure(reason: String, id: Option<PhysicalId>, exchange: &Exchange) -> Turn {
+fn failure(reason: String, id: Option<PhysicalId>, exchange: &mut Exchange) -> Turn {
     let id = exchange.id_or_default(id, DeleteId::Ignored);
     Turn { id, is_id_doubtful: true, ..Turn::fail(reason) }
 }

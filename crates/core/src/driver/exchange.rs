@@ -8,6 +8,7 @@ use crate::handler::Refusal;
 use crate::handler::error::FunctionError;
 use crate::handler::result::HandlerResult;
 use crate::ids::{OperationId, PhysicalId};
+use crate::inventory::Physical;
 use crate::kind::Kind;
 use crate::outcome::Outcome;
 use crate::schedule::{Schedule, backoff};
@@ -35,6 +36,8 @@ pub(crate) struct Policy {
 pub(crate) struct Exchange<'a> {
     pub operation: &'a OperationId,
     pub kind: Kind,
+    /// The physical resource that the operation came for.
+    pub target: &'a Physical,
     pub policy: &'a Policy,
     pub is_in_a_group: bool,
     pub deadline: Time,
@@ -109,17 +112,30 @@ impl Exchange<'_> {
     }
 
     pub(super) fn id_or_default(
-        &self,
+        &mut self,
         id: Option<PhysicalId>,
         on_delete: DeleteId,
     ) -> Option<PhysicalId> {
         self.counting(id, on_delete).or_else(|| self.default_id.clone())
     }
 
-    fn counting(&self, id: Option<PhysicalId>, on_delete: DeleteId) -> Option<PhysicalId> {
-        id.filter(|_| match self.kind {
-            Kind::Create => true,
-            Kind::Update => !self.policy.keep_id,
+    /// The ID, unless it does not count for this operation.
+    pub(super) fn counting(
+        &mut self,
+        id: Option<PhysicalId>,
+        on_delete: DeleteId,
+    ) -> Option<PhysicalId> {
+        id.filter(|id| match self.kind {
+            Kind::Update if self.policy.keep_id => {
+                if id != self.target.best_id() {
+                    self.timeline.warn(
+                        self.now,
+                        &format!("KeepId is set, so the physical ID {id} is ignored"),
+                    );
+                }
+                false
+            }
+            Kind::Create | Kind::Update => true,
             Kind::Delete => on_delete == DeleteId::Checked,
         })
     }

@@ -132,7 +132,8 @@ impl Functions {
             Ok(true) => Turn::from(Then::End(Outcome::Succeeded))
                 .naming(exchange.accept(&result, DeleteId::Ignored)),
             Ok(false) => Turn::call_at(next_poll(&result, exchange)),
-            Err(fault) => Turn::fail(format!("{} {fault}", self.who())),
+            Err(fault) => Turn::fail(format!("{} {fault}", self.who()))
+                .naming(exchange.counting(result.id, DeleteId::Ignored)),
         })
     }
 }

@@ -70,10 +70,13 @@ fn gives_code(message: &str, code: &str) -> bool {
         if before.ends_with(is_word) || after.starts_with(is_word) {
             return false;
         }
-        // boto3 writes "An error occurred (Code)", Go "api error Code", Java "Error Code: Code".
-        let words = before.rsplit(|c| !is_word(c)).filter(|word| !["", "Some"].contains(word));
-        let label = words.take(1).collect::<String>().to_lowercase();
-        let is_labelled = label.ends_with("code")
+        // A package or a namespace may come first.
+        let before = before.trim_end_matches(|c| is_word(c) || c == '.' || c == '#');
+        // boto3 writes "An error occurred (Code)", Go "api error Code", and Java "Error Code: Code".
+        // A quoted body has it under a key such as "errorType" or "__type".
+        let mut words = before.rsplit(|c| !is_word(c)).filter(|word| !["", "Some"].contains(word));
+        let label = words.next().unwrap_or_default().to_lowercase();
+        let is_labelled = ["code", "type"].iter().any(|it| label.ends_with(it))
             || ["occurred (", "api error ", "unhandled error ("]
                 .iter()
                 .any(|it| before.ends_with(it));

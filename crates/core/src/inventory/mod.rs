@@ -18,7 +18,7 @@ use std::ops::Index;
 
 pub(crate) use self::failures::MAX_EARLIER_VALUE_BYTES;
 pub(crate) use self::naming::{Namer, Naming, WrongId};
-use self::physical::Tracking;
+use self::physical::{Origin, Tracking};
 pub(crate) use self::physical::{Physical, PhysicalKey};
 pub(crate) use self::results::{Leftover, WorkReport};
 use crate::ids::{OperationId, PhysicalId};
@@ -99,7 +99,19 @@ impl Inventory {
 
     /// Whether no request is to come for any of them.
     pub fn has_left_the_stack(&self) -> bool {
-        self.entries.values().all(Physical::has_left_the_stack)
+        self.all().all(|(key, _)| self.gets_no_more_requests(key))
+    }
+
+    fn gets_no_more_requests(&self, key: PhysicalKey) -> bool {
+        let physical = &self[key];
+        // When a Create is retried, the first one's Delete may come at any time after that.
+        let may_be_a_first_try = physical.failures.include_a_create()
+            || (physical.origin == Origin::Create
+                && self.newest(|other| other.origin == Origin::Replacing(key)).is_none());
+        let is_unused_stand_in = physical.was_never_created() && physical.is_replacement();
+        physical.is_deleted()
+            || (is_unused_stand_in && physical.tracking != Tracking::InStack)
+            || (physical.tracking == Tracking::LeftStack && !may_be_a_first_try)
     }
 
     /// Call this only while no operation holds a key.
@@ -116,8 +128,8 @@ impl Inventory {
     /// the same. It need not keep the secrets of these, which seem to have been retained earlier.
     pub fn retained(&self) -> impl Iterator<Item = PhysicalKey> {
         let is_deleted = self.all().next_back().is_some_and(|(_, newest)| newest.is_deleted());
-        let retained = self.all().filter(move |(_, it)| {
-            is_deleted && it.has_values() && it.has_left_the_stack() && !it.had_a_delete
+        let retained = self.all().filter(move |(key, it)| {
+            is_deleted && it.has_values() && self.gets_no_more_requests(*key) && !it.had_a_delete
         });
         retained.map(|(key, _)| key)
     }

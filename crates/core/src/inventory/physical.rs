@@ -193,14 +193,6 @@ impl Physical {
         self.exists() && !self.failures.include_a_create() && self.id.is_some()
     }
 
-    /// No request is to come for it. A failed Create's Delete may come after its retry has begun.
-    pub(super) fn has_left_the_stack(&self) -> bool {
-        let is_unused_stand_in = self.was_never_created() && self.is_replacement();
-        self.is_deleted()
-            || (is_unused_stand_in && self.tracking != Tracking::InStack)
-            || (self.tracking == Tracking::LeftStack && !self.failures.include_a_create())
-    }
-
     pub(super) fn mark_deleted(&mut self) {
         self.existence = Existence::Deleted;
         self.forget_values();

@@ -54,7 +54,7 @@ impl Operation {
     pub fn as_create(mut self, request: &Request, now: Time) -> Self {
         match &request.settings().adopt {
             Some(adopt) => self.work.add_attributes(&Attributes::new(&adopt.data.0, false)),
-            None => self.check_timeout(request, now),
+            None => self.check_timeout(Kind::Create, request, now),
         }
         self.fit_to_handle(now);
         self
@@ -69,8 +69,10 @@ impl Operation {
         interrupts: bool,
         now: Time,
     ) -> Self {
-        if interrupts || !target.is_settled_at(&self.change.work) {
-            self.check_timeout(request, now);
+        if target.was_never_created() && !interrupts {
+            self.check_timeout(Kind::Create, request, now);
+        } else if interrupts || !target.is_settled_at(&self.change.work) {
+            self.check_timeout(Kind::Update, request, now);
         }
         self.fit_to_handle(now);
         if target.was_never_created() {
@@ -178,12 +180,12 @@ impl Operation {
     }
 
     /// Refuses work that the user says may take longer than anything can hold the stack for.
-    fn check_timeout(&mut self, request: &Request, now: Time) {
+    fn check_timeout(&mut self, kind: Kind, request: &Request, now: Time) {
         if self.plan.run.is_ok()
-            && let Some(timeout) = request.settings().timeouts.stated(self.kind)
+            && let Some(timeout) = request.settings().timeouts.stated(kind)
             && let Some(fault) = unwaitable(timeout, request, self.responder.handle(), now)
         {
-            let (kind, timeout) = (self.kind, duration::format(timeout));
+            let timeout = duration::format(timeout);
             self.plan.run = Err(format!("Longhaul settings: Timeouts.{kind}: {timeout} {fault}"));
         }
     }
@@ -203,8 +205,8 @@ fn unwaitable(
         return (longest < timeout).then(|| {
             format!(
                 "exceeds the life of the WaitHandle, which ends at {expiry}; the longest timeout that \
-                 would do is {}. A handle's life starts at its creation, so give it the resource's \
-                 own DependsOn",
+                 would do is {}, and even that ends with the handle. A handle's life starts at its \
+                 creation, so give it the resource's own DependsOn",
                 duration::format(seconds(longest.as_secs() / unit * unit))
             )
         });

@@ -159,16 +159,18 @@ impl Operation {
         }
     }
 
-    fn exchange(
-        &mut self,
+    fn exchange<'a>(
+        &'a mut self,
         lease: &Lease,
-        inventory: &Inventory,
+        inventory: &'a Inventory,
         now: Time,
-    ) -> (Option<&mut Run>, Exchange<'_>) {
-        let is_unnamed = self.kind == Kind::Create && inventory[self.scope.target()].id().is_none();
+    ) -> (Option<&'a mut Run>, Exchange<'a>) {
+        let target = &inventory[self.scope.target()];
+        let is_unnamed = self.kind == Kind::Create && target.id().is_none();
         let exchange = Exchange {
             operation: &self.id,
             kind: self.kind,
+            target,
             policy: &self.plan.policy,
             is_in_a_group: self.plan.throttle.is_some(),
             deadline: self.deadline(),

@@ -123,10 +123,13 @@ impl Operation {
     }
 
     /// Whether this collector is to get the outcome. A failure that is over ten minutes old goes to
-    /// none, since whoever retries then has most likely mended the cause.
+    /// none, since whoever retries then has most likely mended the cause. One that has a replacement
+    /// is always given, as its response is how CloudFormation learns what to clean up.
     pub fn keeps_outcome_for(&self, collector: Collector, now: Time) -> bool {
         let is_stale = self.state.ending().is_some_and(|ending| {
-            ending.outcome != Outcome::Succeeded && ending.at + minutes(10) < now
+            ending.outcome != Outcome::Succeeded
+                && ending.at + minutes(10) < now
+                && self.scope.replacement().is_none()
         });
         self.responder.collector() == Some(collector) && !is_stale
     }

@@ -152,6 +152,9 @@ fn throttling_is_a_code_in_the_type_or_where_an_sdk_puts_it() {
         "unhandled error (ThrottlingException)",
         r#"ErrorMetadata { code: Some("Throttling"), message: Some("Rate exceeded") }"#,
         "{'Error': {'Code': 'Throttling', 'Message': 'Rate exceeded'}}",
+        r#"HTTP 500: {"errorType": "ThrottlingException", "errorMessage": "Rate exceeded"}"#,
+        r#"{"__type":"com.amazon.coral.availability#ThrottlingException"}"#,
+        "java.util.concurrent.ExecutionException: com.amazonaws.ThrottlingException: Rate exceeded",
         "ThrottlingException",
     ] {
         assert!(is_throttling("Error", message), "{message}");
@@ -238,4 +241,30 @@ fn keep_id_with_replace_on_is_refused() {
     let mut story = Story::new();
     story.create(&sized("small", json!({"OnEvent": "f", "KeepId": true, "ReplaceOn": ["Size"]})));
     assert!(story.last("Reason").contains("KeepId: cannot be set with ReplaceOn"));
+}
+
+#[test]
+fn a_poll_that_is_refused_still_gives_its_id_to_the_delete() {
+    for mut result in [json!({"isComplete": true}), json!({"IsComplete": false, "Data": {"A": 1}})]
+    {
+        let mut story = Story::new();
+        story.create(&polled("small"));
+        story.returns(json!({}));
+        result["PhysicalResourceId"] = "db-1".into();
+
+        story.returns(result);
+
+        assert_eq!((story.last("Status"), story.last("PhysicalResourceId")), ("FAILED", "db-1"));
+    }
+}
+
+#[test]
+fn an_id_that_keep_id_ignores_is_in_the_timeline() {
+    let settings = json!({"OnEvent": "f", "IsComplete": "g", "KeepId": true});
+    let mut story = Story::new();
+    story.update("A", &sized("small", settings.clone()), &sized("large", settings));
+
+    story.names("B");
+
+    assert_eq!(warnings(&story), ["Warning: KeepId is set, so the physical ID B is ignored"]);
 }

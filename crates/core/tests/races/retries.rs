@@ -148,3 +148,56 @@ fn a_deleted_resources_record_lets_go_of_what_was_retained() {
     is_settled.returns(json!({}));
     assert!(is_settled.resource.expires_at().is_some());
 }
+
+#[test]
+fn a_create_that_is_retried_as_an_update_is_refused_by_the_creates_timeout_alone() {
+    for (create, update, is_refused) in [("6h", "10m", true), ("10m", "6h", false)] {
+        let timeouts = json!({"Create": create, "Update": update});
+        let mut story = Story::new();
+        story.create(&plain("small"));
+        story.raises("ValueError");
+        let id = story.last("PhysicalResourceId").to_owned();
+
+        story.update(
+            &id,
+            &plain("small"),
+            &sized("large", json!({"OnEvent": "f", "Timeouts": timeouts})),
+        );
+
+        assert_eq!(story.last("Reason").contains("Timeouts.Create: 6h exceeds"), is_refused);
+        assert_eq!(story.returns(json!({})).is_none(), is_refused);
+    }
+}
+
+#[test]
+fn an_old_failure_that_names_a_replacement_still_goes_to_cloudformation() {
+    let properties =
+        |size| json!({"Size": size, "ServiceTimeout": "60", "Longhaul": {"Callback": "classic"}});
+    let mut story = Story::new();
+    story.update("A", &properties("small"), &properties("large"));
+    story.returns(json!({}));
+    story.wait_minutes(2);
+    story.returns(json!({"Status": "FAILED", "Reason": "no", "PhysicalResourceId": "log-stream"}));
+    story.wait_minutes(30);
+
+    story.update("A", &properties("small"), &properties("large"));
+
+    assert_eq!(story.returns(json!({})), None, "Longhaul deletes nothing on its own");
+    assert_eq!((story.last("Status"), story.last("PhysicalResourceId")), ("FAILED", "log-stream"));
+}
+
+#[test]
+fn a_create_that_was_retried_keeps_its_private_for_its_own_delete() {
+    let mut story = Story::new();
+    story.create(&plain("small"));
+    story.returns(json!({"PhysicalResourceId": "A", "Longhaul": {"Private": "a"}}));
+    story.create(&plain("large"));
+    story.names("B");
+    story.delete("B", &plain("large"));
+    story.names("B");
+    assert_eq!(story.resource.expires_at(), None);
+
+    story.delete("A", &plain("small"));
+
+    assert_eq!(story.returns(json!({})).unwrap()["Longhaul"]["Private"], "a");
+}
