@@ -18,7 +18,7 @@ use std::ops::Index;
 
 pub(crate) use self::failures::MAX_EARLIER_VALUE_BYTES;
 pub(crate) use self::naming::{Namer, Naming, WrongId};
-use self::physical::Tracking;
+use self::physical::{Origin, Tracking};
 pub(crate) use self::physical::{Physical, PhysicalKey};
 pub(crate) use self::results::{Leftover, WorkReport};
 use crate::ids::{OperationId, PhysicalId};
@@ -99,7 +99,19 @@ impl Inventory {
 
     /// Whether no request is to come for any of them.
     pub fn has_left_the_stack(&self) -> bool {
-        self.entries.values().all(Physical::has_left_the_stack)
+        self.all().all(|(key, _)| self.gets_no_more_requests(key))
+    }
+
+    fn gets_no_more_requests(&self, key: PhysicalKey) -> bool {
+        let physical = &self[key];
+        // When a Create is retried, the first one's Delete may come at any time after that.
+        let may_be_a_first_try = physical.failures.include_a_create()
+            || (physical.origin == Origin::Create
+                && self.newest(|other| other.origin == Origin::Replacing(key)).is_none());
+        let is_unused_stand_in = physical.was_never_created() && physical.is_replacement();
+        physical.is_deleted()
+            || (is_unused_stand_in && physical.tracking != Tracking::InStack)
+            || (physical.tracking == Tracking::LeftStack && !may_be_a_first_try)
     }
 
     /// Call this only while no operation holds a key.
@@ -110,11 +122,21 @@ impl Inventory {
         for key in former.skip(MAX_FORMER).map(|(key, _)| key).collect::<Vec<_>>() {
             self.entries.remove(&key);
         }
-        // The record may have to stay after the newest is deleted, since a rollback's cleanup looks
-        // the same. It need not keep the secrets of those that were retained earlier.
-        if self.all().next_back().is_some_and(|(_, newest)| newest.is_deleted()) {
-            let retained = self.entries.values_mut().filter(|it| it.has_left_the_stack());
-            retained.filter(|it| !it.had_a_delete).for_each(Physical::forget_values);
+    }
+
+    /// The record may have to stay after the newest is deleted, since a rollback's cleanup looks
+    /// the same. It need not keep the secrets of these, which seem to have been retained earlier.
+    pub fn retained(&self) -> impl Iterator<Item = PhysicalKey> {
+        let is_deleted = self.all().next_back().is_some_and(|(_, newest)| newest.is_deleted());
+        let retained = self.all().filter(move |(key, it)| {
+            is_deleted && it.has_values() && self.gets_no_more_requests(*key) && !it.had_a_delete
+        });
+        retained.map(|(key, _)| key)
+    }
+
+    pub fn forget_retained_values(&mut self) {
+        for key in self.retained().collect::<Vec<_>>() {
+            self.entry(key).forget_values();
         }
     }
 
