@@ -49,6 +49,19 @@ impl OperationId {
         &self.0
     }
 
+    /// The same as a UUID, which every API takes as an idempotency token.
+    pub(crate) fn token(&self) -> String {
+        let part = |range: std::ops::Range<usize>| self.0.get(range).unwrap_or_default();
+        format!(
+            "{}-{}-4{}-8{}-{}",
+            part(0..8),
+            part(8..12),
+            part(13..16),
+            part(17..20),
+            part(20..32)
+        )
+    }
+
     /// A number in `[0, 1)` that differs between operations and rounds: jitter without randomness.
     pub(crate) fn jitter(&self, round: u32) -> f64 {
         let hash = Sha256::digest(format!("{self}/{round}"));

@@ -89,6 +89,9 @@ impl<P: Platform> Engine<P> {
             Task::LeaveGroup(ticket) => self.leave_group(ticket).await,
             Task::AdmitWaiters { group } => self.admit_waiters(group, None).await.map(drop),
             Task::ReturnTurn { group, step } => self.platform.return_turn(group, *step).await,
+            Task::Announce { view, .. } if effect.is_correction() => {
+                self.platform.archive(view).await
+            }
             Task::Announce { milestone, view } => {
                 if effect.is_first_attempt() {
                     self.count(*milestone, view);

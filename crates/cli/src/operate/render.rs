@@ -128,7 +128,7 @@ pub fn details(view: &OperationView, backend: &Stack, now: Timestamp) -> String 
 fn logs(view: &OperationView, backend: &Stack) -> Vec<[String; 2]> {
     let handlers = view.handlers.iter().map(|handler| {
         let place = match handler.setting.as_str() {
-            "StateMachine" => handler.target.clone(),
+            "StateMachine" | "Job" => handler.target.clone(),
             _ => log_group(&handler.target),
         };
         [handler.setting.clone(), place]

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::exchange::{DeleteId, MAX_CRASHES, Who, reply_lost};
-use super::{Driver, Event, Exchange, Stage, Stop, Stopping, Turn};
+use super::{Driver, Event, Exchange, Interruption, Stage, Stop, Stopping, Turn, Work};
 use crate::arn::Arn;
 use crate::context::CallbackAddress;
 use crate::handler::callback::{Rejection, reported_failure};
@@ -103,6 +103,10 @@ impl Driver for Callback {
         exchange.show_error(&news);
         self.read_mailbox(WithoutCallback::KeepWaiting);
         None
+    }
+
+    fn interrupt(&mut self, _: Interruption, work: &Work) -> Option<String> {
+        work.has_reached_a_handler().then(|| "The job may still be running.".to_owned())
     }
 
     fn stop(&mut self, stopping: &Stopping) -> Stop {

@@ -1,7 +1,7 @@
 //! The event that a handler is sent: the CDK Provider's, plus the key `Longhaul`.
 
 use super::Work;
-use crate::ids::OperationId;
+use crate::ids::{Digest, OperationId};
 use crate::inventory::{Inventory, Scope};
 use crate::kind::Kind;
 use crate::raw::{Raw, RawObject};
@@ -18,6 +18,9 @@ pub(crate) struct Event<'a> {
     pub operation: &'a OperationId,
     pub kind: Kind,
     pub is_rollback: bool,
+    /// The properties that the operation works towards.
+    pub towards: &'a Digest,
+    pub backend: &'a str,
     pub deadline: Time,
     pub work: &'a Work,
     pub inventory: &'a Inventory,
@@ -46,6 +49,11 @@ impl Event<'_> {
         self.common().with("PhysicalResourceId", id).with(PROPERTY, &notes)
     }
 
+    pub(super) fn for_cancel(&self, cause: &str) -> RawObject {
+        let notes = self.notes(self.work.polls + 1, usize::MAX).with("Cause", cause);
+        self.for_poll().with(PROPERTY, &notes)
+    }
+
     fn common(&self) -> RawObject {
         let mut event = self.request.clone().with("RequestType", &self.kind);
         event.merge(&self.work.result.0);
@@ -63,6 +71,7 @@ impl Event<'_> {
         let private = self.work.private().or(latest.private()).or(target.private());
         let mut notes = RawObject::default()
             .with("OperationId", self.operation)
+            .with("Token", &self.operation.token())
             .with("Deadline", &self.deadline.to_string())
             .with("Poll", &poll)
             .with("IsRollback", &self.is_rollback)

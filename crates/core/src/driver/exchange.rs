@@ -7,10 +7,11 @@ use super::{Then, Turn, Work};
 use crate::handler::Refusal;
 use crate::handler::error::FunctionError;
 use crate::handler::result::HandlerResult;
-use crate::ids::{OperationId, PhysicalId};
+use crate::ids::{Digest, OperationId, PhysicalId};
 use crate::inventory::Physical;
 use crate::kind::Kind;
 use crate::outcome::Outcome;
+use crate::raw::RawObject;
 use crate::schedule::{Schedule, backoff};
 use crate::secret::Secret;
 use crate::text;
@@ -36,6 +37,10 @@ pub(crate) struct Policy {
 pub(crate) struct Exchange<'a> {
     pub operation: &'a OperationId,
     pub kind: Kind,
+    /// CloudFormation's event, less its URL and the `Longhaul` property.
+    pub request: &'a RawObject,
+    /// The properties that the operation works towards.
+    pub towards: &'a Digest,
     /// The physical resource that the operation came for.
     pub target: &'a Physical,
     pub policy: &'a Policy,
@@ -147,10 +152,15 @@ impl Exchange<'_> {
         if notes.private.is_some() {
             self.work.private = Secret::new(notes.private.clone());
         }
-        if let Some(line) = notes.progress.as_ref().filter(|_| notes.progress != self.work.progress)
-        {
+        if let Some(line) = &notes.progress {
+            self.note_progress(line);
+        }
+    }
+
+    pub(super) fn note_progress(&mut self, line: &str) {
+        if self.work.progress() != Some(line) {
             self.timeline.note_progress(self.now, line);
-            self.work.progress = Some(line.clone());
+            self.work.progress = Some(line.to_owned());
         }
     }
 
@@ -173,18 +183,18 @@ impl Exchange<'_> {
 
     /// The call did not run.
     pub fn refused(&mut self, who: impl fmt::Display, refusal: &Refusal) -> Turn {
-        let retries = &mut self.work.retries;
+        let waiting = || {
+            format!(
+                "{who} is missing or untagged, or IAM has yet to see its tag. Waiting up to a minute for IAM."
+            )
+        };
+        if *refusal == Refusal::Denied
+            && let Some(turn) = self.wait_for_iam(&waiting())
+        {
+            return turn;
+        }
         match refusal {
             Refusal::Busy(code) => self.try_again(&format!("{who} could not be reached: {code}")),
-            Refusal::Denied
-                if self.now < *retries.denied_since.get_or_insert(self.now) + DENIAL_GRACE =>
-            {
-                self.note_error(&format!(
-                    "{who} is missing or untagged, or IAM has yet to see its tag. Waiting up to a \
-                     minute for IAM."
-                ));
-                Turn::call_at(self.retry_at(2))
-            }
             Refusal::Denied | Refusal::Missing => Then::GiveUp(format!(
                 "{who} is missing or untagged. Check that it exists, and that it has the tag \
                  `longhaul` with the value `{}`.",
@@ -195,6 +205,30 @@ impl Exchange<'_> {
                 Then::GiveUp(format!("{who} could not be called: {why}")).into()
             }
         }
+    }
+
+    /// For a denial. `None` once IAM has had time enough to see a new tag, role or policy.
+    pub(super) fn wait_for_iam(&mut self, error: &str) -> Option<Turn> {
+        let since = *self.work.retries.denied_since.get_or_insert(self.now);
+        (self.now < since + DENIAL_GRACE).then(|| {
+            self.note_error(error);
+            Turn::call_at(self.retry_at(2))
+        })
+    }
+
+    /// For a poll's error. `None` once there have been more in a row than `TolerateErrors` allows.
+    pub(super) fn tolerate(&mut self, error: &str) -> Option<Turn> {
+        self.work.polls += 1;
+        self.work.retries.errors += 1;
+        (self.work.retries.errors <= self.policy.tolerate_errors).then(|| {
+            self.note_error(error);
+            Turn::call_at(self.next_poll().max(self.now + seconds(1)))
+        })
+    }
+
+    /// The response shows that the call was refused after all.
+    pub(super) fn uncount_first_call(&mut self) {
+        self.work.first_calls -= u32::from(self.is_first_call);
     }
 
     /// For an error that passes. The call is tried again until the deadline.

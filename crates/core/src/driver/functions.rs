@@ -1,19 +1,22 @@
-//! `OnEvent` starts the work, and `IsComplete` is polled until it ends. Neither can stop it.
+//! `OnEvent` starts the work, and `IsComplete` is polled until it ends. Only `OnCancel` can stop it.
 
 use super::exchange::{DeleteId, MAX_CRASHES, Who, reply_lost};
-use super::{Driver, Event, Exchange, Stage, Then, Turn, Work};
+use super::{Driver, Event, Exchange, Interruption, Stage, Stop, Stopping, Then, Turn, Work};
 use crate::handler::error::FunctionError;
 use crate::handler::result::HandlerResult;
 use crate::handler::{Reply, Target};
 use crate::outcome::Outcome;
 use crate::secret::Secret;
-use crate::time::{Time, seconds};
+use crate::time::{Time, minutes};
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Functions {
     pub(super) on_event: String,
     pub(super) is_complete: Option<String>,
+    pub(super) on_cancel: Option<String>,
     pub(super) step: Step,
+    /// Why `OnCancel` is to be called, once the operation has been interrupted.
+    pub(super) interruption: Option<Interruption>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,18 +26,25 @@ pub(super) enum Step {
         /// How many of the latest results lacked the key `IsComplete`.
         polls_without_key: u32,
     },
+    /// Lambda's refusals are tried again until then.
+    OnCancel {
+        until: Time,
+    },
 }
 
 impl Driver for Functions {
     fn handlers(&self) -> Vec<(&'static str, &str)> {
-        let is_complete = self.is_complete.as_deref().map(|name| ("IsComplete", name));
-        [("OnEvent", self.on_event.as_str())].into_iter().chain(is_complete).collect()
+        let optional = [("IsComplete", &self.is_complete), ("OnCancel", &self.on_cancel)];
+        let optional =
+            optional.into_iter().filter_map(|(setting, name)| Some((setting, name.as_deref()?)));
+        [("OnEvent", self.on_event.as_str())].into_iter().chain(optional).collect()
     }
 
     fn stage(&self) -> Stage {
         match self.step {
             Step::OnEvent => Stage::Starting,
             Step::IsComplete { .. } => Stage::Polling,
+            Step::OnCancel { .. } => Stage::Stopping,
         }
     }
 
@@ -42,6 +52,9 @@ impl Driver for Functions {
         let (name, event) = match self.step {
             Step::OnEvent => (self.on_event.clone(), event.for_first_call()),
             Step::IsComplete { .. } => (self.is_complete.clone()?, event.for_poll()),
+            Step::OnCancel { .. } => {
+                (self.on_cancel.clone()?, event.for_cancel(&format!("{:?}", self.interruption?)))
+            }
         };
         Some(Target::Function { name, event: Secret::new(event.to_json()) })
     }
@@ -49,6 +62,7 @@ impl Driver for Functions {
     fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn {
         let who = self.who();
         match (self.step, reply) {
+            (Step::OnCancel { .. }, _) => on_cancel_ended(who, reply, exchange),
             (_, Reply::Refused(refusal)) => exchange.refused(who, refusal),
             (Step::OnEvent, Reply::Returned(payload)) => {
                 self.on_event_returned(&payload.0, exchange).unwrap_or_else(|failure| failure)
@@ -70,6 +84,7 @@ impl Driver for Functions {
 
     fn overran(&mut self, exchange: &mut Exchange) -> Option<String> {
         let fix = match self.step {
+            Step::OnCancel { .. } => return None,
             Step::OnEvent => "start the job there, and wait for it in IsComplete",
             Step::IsComplete { .. } => {
                 exchange.work.retries.crashes += 1;
@@ -80,6 +95,28 @@ impl Driver for Functions {
             }
         };
         Some(format!("{} did not return within 14 minutes; {fix}.", self.who()))
+    }
+
+    fn interrupt(&mut self, why: Interruption, work: &Work) -> Option<String> {
+        self.interruption = self.on_cancel.as_ref().map(|_| why);
+        let sentence = match self.on_cancel {
+            Some(_) => "OnCancel is being called.",
+            None => "The job may still be running; Longhaul.OnCancel can stop it.",
+        };
+        work.has_reached_a_handler().then(|| sentence.to_owned())
+    }
+
+    fn stop(&mut self, stopping: &Stopping) -> Stop {
+        match self.step {
+            Step::OnCancel { until } if stopping.now < until => Stop::Wait,
+            Step::OnEvent | Step::IsComplete { .. }
+                if self.interruption.is_some() && stopping.work.has_reached_a_handler() =>
+            {
+                self.step = Step::OnCancel { until: stopping.now + minutes(10) };
+                Stop::PollNow(None)
+            }
+            _ => Stop::Done,
+        }
     }
 
     fn time_out_hint(&self, work: &Work) -> Option<String> {
@@ -97,13 +134,18 @@ impl Driver for Functions {
 }
 
 impl Functions {
-    pub(super) fn new(on_event: String, is_complete: Option<String>) -> Self {
-        Self { on_event, is_complete, step: Step::OnEvent }
+    pub(super) fn new(
+        on_event: String,
+        is_complete: Option<String>,
+        on_cancel: Option<String>,
+    ) -> Self {
+        Self { on_event, is_complete, on_cancel, step: Step::OnEvent, interruption: None }
     }
 
     fn who(&self) -> Who<'_> {
-        match (self.step, &self.is_complete) {
-            (Step::IsComplete { .. }, Some(name)) => Who("IsComplete", name),
+        match (self.step, &self.is_complete, &self.on_cancel) {
+            (Step::IsComplete { .. }, Some(name), _) => Who("IsComplete", name),
+            (Step::OnCancel { .. }, _, Some(name)) => Who("OnCancel", name),
             _ => Who("OnEvent", &self.on_event),
         }
     }
@@ -155,13 +197,25 @@ fn is_complete_raised(who: Who, error: &FunctionError, exchange: &mut Exchange) 
     if error.is_crash() {
         return exchange.crashed(reason, max_poll_crashes(exchange));
     }
-    exchange.work.polls += 1;
-    exchange.work.retries.errors += 1;
-    if exchange.work.retries.errors > exchange.policy.tolerate_errors {
-        return Turn::fail(reason);
+    exchange.tolerate(&reason).unwrap_or_else(|| Turn::fail(reason))
+}
+
+/// `OnCancel` runs once. Its failure is noted, and blocks nothing.
+fn on_cancel_ended(who: Who, reply: &Reply, exchange: &mut Exchange) -> Turn {
+    let failure = match reply {
+        Reply::Returned(_) => None,
+        Reply::Raised(payload) => Some(format!("{who} {}", FunctionError::read(&payload.0))),
+        Reply::Refused(refusal) => match exchange.refused(who, refusal) {
+            Turn { next: Then::GiveUp(reason), .. } => Some(reason),
+            again => return again,
+        },
+        _ => Some(reply_lost(who)),
+    };
+    match failure {
+        Some(failure) => exchange.timeline.warn(exchange.now, &failure),
+        None => exchange.timeline.note(exchange.now, "OnCancel returned"),
     }
-    exchange.note_error(&reason);
-    Turn::call_at(exchange.next_poll().max(exchange.now + seconds(1)))
+    Then::End(Outcome::Succeeded).into()
 }
 
 fn max_poll_crashes(exchange: &Exchange) -> u32 {

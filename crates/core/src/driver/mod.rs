@@ -7,6 +7,7 @@ mod callback;
 mod event;
 mod exchange;
 mod functions;
+mod job;
 mod state_machine;
 #[path = "../stored/driver.rs"]
 mod stored;
@@ -18,13 +19,15 @@ use self::callback::Callback;
 pub(crate) use self::event::Event;
 pub(crate) use self::exchange::{Exchange, Policy};
 use self::functions::Functions;
+use self::job::JobRun;
 use self::state_machine::StateMachine;
 pub(crate) use self::work::Work;
 use crate::context::CallbackAddress;
 use crate::handler::{Reply, Target};
 use crate::ids::{OperationId, PhysicalId};
+use crate::kind::Kind;
 use crate::outcome::Outcome;
-use crate::settings;
+use crate::settings::{self, Extras};
 use crate::task::Task;
 use crate::time::Time;
 use crate::view::HandlerView;
@@ -35,22 +38,28 @@ pub(crate) enum Run {
     Functions(Functions),
     StateMachine(StateMachine),
     Callback(Callback),
+    Job(JobRun),
 }
 
 impl Run {
-    /// A run that has made no call. The error is the reason to fail with.
+    /// A run that has made no call, or `None` if the settings name no handler. The error is the reason
+    /// to fail with.
     pub fn new(
-        handlers: settings::Driver,
+        handlers: Option<settings::Driver>,
+        extras: Extras,
         callback: Option<CallbackAddress>,
-    ) -> Result<Self, String> {
+    ) -> Result<Option<Self>, String> {
         Ok(match handlers {
-            settings::Driver::Functions { on_event, is_complete } => {
-                Self::Functions(Functions::new(on_event, is_complete))
+            Some(settings::Driver::Functions { on_event, is_complete }) => {
+                Some(Self::Functions(Functions::new(on_event, is_complete, extras.on_cancel)))
             }
-            settings::Driver::StateMachine { arn } => Self::StateMachine(StateMachine::new(arn)),
-            settings::Driver::Callback { function } => {
-                Self::Callback(Callback::new(function, callback)?)
+            Some(settings::Driver::StateMachine { arn }) => {
+                Some(Self::StateMachine(StateMachine::new(arn)))
             }
+            Some(settings::Driver::Callback { function }) => {
+                Some(Self::Callback(Callback::new(function, callback)?))
+            }
+            None => extras.job.map(|job| Self::Job(JobRun::new(job))),
         })
     }
 
@@ -59,6 +68,7 @@ impl Run {
             Self::Functions(driver) => driver,
             Self::StateMachine(driver) => driver,
             Self::Callback(driver) => driver,
+            Self::Job(driver) => driver,
         }
     }
 
@@ -67,6 +77,7 @@ impl Run {
             Self::Functions(driver) => driver,
             Self::StateMachine(driver) => driver,
             Self::Callback(driver) => driver,
+            Self::Job(driver) => driver,
         }
     }
 }
@@ -77,7 +88,17 @@ pub(crate) trait Driver {
 
     fn stage(&self) -> Stage;
 
+    /// Asked once, before the operation is queued or makes any call.
+    fn first_move(&self, _event: &Event) -> FirstMove {
+        FirstMove::Call
+    }
+
     fn next_call(&self, event: &Event) -> Option<Target>;
+
+    /// Whether the call reached the user's code or AWS, or may have.
+    fn was_made(&self, reply: &Reply, _kind: Kind) -> bool {
+        reply.was_made()
+    }
 
     /// An operation that has ended still takes its last reply, which may name a resource.
     fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn;
@@ -85,6 +106,12 @@ pub(crate) trait Driver {
     /// The call has outlasted the time that the backend waits, and may still be running. Returns a
     /// reason if that fails the operation. [`Reply::Lost`] follows when the lease ends.
     fn overran(&mut self, _exchange: &mut Exchange) -> Option<String> {
+        None
+    }
+
+    /// The operation is about to fail before its work has ended. Returns a sentence for the reason,
+    /// on what becomes of that work.
+    fn interrupt(&mut self, _why: Interruption, _work: &Work) -> Option<String> {
         None
     }
 
@@ -137,6 +164,25 @@ pub(crate) enum Stage {
     Stopping,
 }
 
+pub(crate) enum FirstMove {
+    Call,
+    /// The operation succeeds with no call, for this reason.
+    Skip(&'static str),
+    /// No call can be made, for this reason.
+    Refuse(String),
+}
+
+/// Why an operation ended before its work did. `OnCancel` gets it as `Longhaul.Cause`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Interruption {
+    TimedOut,
+    /// By a person, with the CLI.
+    Cancelled,
+    Superseded,
+    /// The backend could not go on with it.
+    GivenUp,
+}
+
 /// What a reply means for the operation.
 pub(crate) struct Turn {
     /// The physical ID to record.
@@ -163,12 +209,16 @@ impl Turn {
 
     /// The inventory has refused the ID, for this reason.
     pub fn with_wrong_id(self, wrong_id: String) -> Self {
-        Self::fail(match (self.next, self.id) {
-            (Then::End(Outcome::Failed(reason)), Some(id)) if self.is_id_doubtful => format!(
-                "{reason} (It gave the physical ID {id}. If that is a new resource, delete it.)"
-            ),
-            _ => wrong_id,
-        })
+        match (self.next, self.id) {
+            (Then::End(Outcome::Failed(reason)), Some(id)) if self.is_id_doubtful => {
+                Self::fail(format!(
+                    "{reason} (It gave the physical ID {id}. If that is a new resource, delete it.)"
+                ))
+            }
+            (Then::End(_), _) => Self::fail(wrong_id),
+            // The work is under way, and must be stopped if it can be.
+            (Then::CallAt(_) | Then::GiveUp(_), _) => Then::GiveUp(wrong_id).into(),
+        }
     }
 
     fn fail(reason: String) -> Self {
@@ -193,7 +243,10 @@ impl From<Then> for Turn {
 /// An operation that has ended, as its driver needs to know it.
 pub(crate) struct Stopping<'a> {
     pub operation: &'a OperationId,
+    pub kind: Kind,
     pub work: &'a Work,
+    /// A person has declared that it succeeded.
+    pub has_succeeded: bool,
     pub deadline: Time,
     /// A person ended it, or its poll at the deadline has been made.
     pub has_stopped_waiting: bool,
@@ -201,8 +254,10 @@ pub(crate) struct Stopping<'a> {
 }
 
 pub(crate) enum Stop {
-    /// Nothing is left running, or nothing more can be done about it.
+    /// There is nothing more to wait for.
     Done,
+    /// The work may still be running, and cannot be stopped, so a person is told.
+    LeftRunning,
     /// The next call is already scheduled.
     Wait,
     /// Make the next call now, and carry out this task within the given time.

@@ -23,6 +23,10 @@ const THROTTLING_CODES: [&str; 15] = [
     "TransactionInProgressException",
 ];
 
+pub(super) fn is_throttling_code(code: &str) -> bool {
+    THROTTLING_CODES.contains(&code)
+}
+
 pub(crate) struct FunctionError {
     kind: String,
     message: String,
@@ -42,7 +46,7 @@ impl FunctionError {
     /// boto3's errors are often all `ClientError`, with the code in the message.
     pub fn is_throttling(&self) -> bool {
         let mut words_of_type = self.kind.split(|c: char| !c.is_ascii_alphanumeric());
-        words_of_type.any(|word| THROTTLING_CODES.contains(&word))
+        words_of_type.any(is_throttling_code)
             || THROTTLING_CODES.iter().any(|code| gives_code(&self.message, code))
     }
 

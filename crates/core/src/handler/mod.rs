@@ -2,6 +2,7 @@
 
 pub(crate) mod callback;
 pub(crate) mod error;
+pub(crate) mod job;
 pub(crate) mod result;
 
 use std::time::Duration;
@@ -150,6 +151,13 @@ impl Reply {
 
     /// Whether a handler reported that some API throttled it.
     pub fn is_throttling(&self) -> bool {
-        matches!(self, Self::Raised(payload) if error::FunctionError::read(&payload.0).is_throttling())
+        match self {
+            Self::Raised(payload) => error::FunctionError::read(&payload.0).is_throttling(),
+            // The job function returns its errors, as Lambda would log one that it raised.
+            Self::Returned(payload) if payload.0.starts_with(br#"{"Failure""#) => {
+                matches!(job::CallResult::read(&payload.0), job::CallResult::Failure(it) if it.is_throttling())
+            }
+            _ => false,
+        }
     }
 }

@@ -19,7 +19,8 @@ const MAX_KEPT_BYTES: usize = 256 * 1024;
 const MAX_PROGRESS_BYTES: usize = 256;
 const RESULT_KEYS: [&str; 4] = ["State", "Private", "Progress", "RetryAfter"];
 /// A handler may return its event, with these under `Longhaul`.
-const EVENT_KEYS: [&str; 5] = ["OperationId", "Deadline", "Poll", "IsRollback", "Previous"];
+const EVENT_KEYS: [&str; 7] =
+    ["OperationId", "Token", "Cause", "Deadline", "Poll", "IsRollback", "Previous"];
 
 #[derive(Default)]
 pub(crate) struct HandlerResult {

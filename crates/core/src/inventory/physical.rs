@@ -126,6 +126,10 @@ impl Physical {
         self.id.as_ref().unwrap_or(&self.stand_in)
     }
 
+    pub fn has_default_id(&self) -> bool {
+        self.has_default_id
+    }
+
     pub fn cfn_id(&self) -> Option<&PhysicalId> {
         self.cfn_id.as_ref()
     }

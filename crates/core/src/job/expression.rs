@@ -1,9 +1,11 @@
 //! A definition's expressions, which are JMESPath.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use jmespath::ast::Ast;
-use jmespath::{DEFAULT_RUNTIME, ErrorReason, JmespathError, Rcvar, Variable};
+use jmespath::functions::{ArgumentType, CustomFunction, Signature};
+use jmespath::{ErrorReason, JmespathError, Rcvar, Runtime, Variable};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -12,6 +14,21 @@ use crate::text;
 const MAX_BYTES: usize = 1024;
 /// `[@, @] | [@, @] | ...` doubles its input at each step, and would fill the function's memory.
 const MAX_COPIES: usize = 256;
+
+/// JMESPath's own functions, and `replace(text, old, new)`, which makes one ARN from another.
+static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
+    let replace = |arguments: &[Rcvar], _: &mut jmespath::Context| {
+        let [text, old, new] =
+            [0, 1, 2].map(|at| arguments[at].as_string().map_or("", String::as_str));
+        Ok(Rcvar::new(Variable::String(text.replace(old, new))))
+    };
+    let signature = Signature::new(vec![ArgumentType::String; 3], None);
+    let mut runtime = Runtime::new();
+    runtime.register_builtin_functions();
+    runtime
+        .register_function("replace", Box::new(CustomFunction::new(signature, Box::new(replace))));
+    runtime
+});
 
 /// What expressions are evaluated over.
 #[derive(Clone, Default)]
@@ -41,7 +58,7 @@ impl Document {
 
     fn search(&self, expression: &str) -> Result<Rcvar, String> {
         let (ast, root) = (parse(expression)?, Rcvar::new(Variable::Object(self.0.clone())));
-        jmespath::interpret(&root, &ast, &mut jmespath::Context::new(expression, &DEFAULT_RUNTIME))
+        jmespath::interpret(&root, &ast, &mut jmespath::Context::new(expression, &RUNTIME))
             .map_err(|error| format!("cannot be evaluated: {}", cause(&error)))
     }
 }
@@ -162,6 +179,7 @@ fn copies(ast: &Ast) -> usize {
         Ast::Literal { .. } => 1,
         Ast::Subexpr { .. } | Ast::Projection { .. } => each.fold(1, usize::saturating_mul),
         Ast::Function { name, .. } if name == "map" => each.fold(1, usize::saturating_mul),
+        Ast::Function { name, .. } if name == "replace" => each.fold(8, usize::saturating_mul),
         Ast::MultiList { .. } | Ast::MultiHash { .. } | Ast::Function { .. } => {
             each.fold(0, usize::saturating_add).max(1)
         }
@@ -171,7 +189,7 @@ fn copies(ast: &Ast) -> usize {
 
 fn unknown_function(ast: &Ast) -> Option<&str> {
     match ast {
-        Ast::Function { name, .. } if DEFAULT_RUNTIME.get_function(name).is_none() => Some(name),
+        Ast::Function { name, .. } if RUNTIME.get_function(name).is_none() => Some(name),
         _ => children(ast).into_iter().find_map(unknown_function),
     }
 }

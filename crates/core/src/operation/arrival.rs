@@ -26,9 +26,7 @@ impl Operation {
         now: Time,
     ) -> Self {
         let mut plan = Plan::new(&request.properties, &request.reading, request.kind(), context);
-        let watched = &request.settings().replace_on;
-        plan.replaces =
-            request.action.old().is_some_and(|old| old.differ_in(&request.properties, watched));
+        plan.replaces = request.action.old().is_some_and(|old| is_replacement(request, old));
         let mut timeline = Timeline::default();
         timeline.note(now, &format!("{} requested", request.kind()));
         for warning in &request.reading.warnings {
@@ -189,6 +187,13 @@ impl Operation {
             self.plan.run = Err(format!("Longhaul settings: Timeouts.{kind}: {timeout} {fault}"));
         }
     }
+}
+
+fn is_replacement(request: &Request, old: &Properties) -> bool {
+    let new = &request.properties;
+    old.differ_in(new, &request.settings().replace_on)
+        || new.moves_job_from(old)
+        || new.extras().job.is_some_and(|job| job.has_new_ids())
 }
 
 fn unwaitable(

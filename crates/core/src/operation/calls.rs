@@ -54,11 +54,11 @@ impl Operation {
     }
 
     /// Moves the next call to `at`, or to the deadline if that is still ahead and comes first.
-    pub fn call_again(&mut self, at: Time, after: &Reply, now: Time) {
+    pub fn call_again(&mut self, at: Time, was_made: bool, now: Time) {
         let at = match self.deadline() {
             deadline if now < deadline => at.min(deadline),
             // A call that began before the deadline was not the last poll, so that is due now.
-            _ if after.was_made() && self.is_active() => now,
+            _ if was_made && self.is_active() => now,
             _ => at,
         };
         if let Some(due) = self.state.due_mut() {
@@ -86,11 +86,13 @@ impl Operation {
         }
     }
 
-    fn event<'a>(&'a self, inventory: &'a Inventory) -> Event<'a> {
+    pub(super) fn event<'a>(&'a self, inventory: &'a Inventory) -> Event<'a> {
         Event {
             request: &self.event.0,
             operation: &self.id,
             kind: self.kind,
+            towards: &self.change.work,
+            backend: &self.plan.policy.backend,
             is_rollback: self.cause == Cause::Rollback,
             deadline: self.deadline(),
             work: &self.work,
@@ -146,11 +148,15 @@ impl Operation {
         }
     }
 
+    pub fn was_made(&self, reply: &Reply) -> bool {
+        self.state.run().map_or(reply.was_made(), |run| run.driver().was_made(reply, self.kind))
+    }
+
     fn note_call(&mut self, lease: &Lease, reply: &Reply) {
         if !matches!(reply, Reply::Deferred(_)) {
             self.membership.booking = None;
         }
-        if reply.was_made() {
+        if self.was_made(reply) {
             self.work.note_call(lease.purpose() == Purpose::Start, lease.since());
             let is_last_poll = self.deadline() <= lease.since();
             if let Some(due) = self.state.due_mut() {
@@ -170,6 +176,8 @@ impl Operation {
         let exchange = Exchange {
             operation: &self.id,
             kind: self.kind,
+            request: &self.event.0,
+            towards: &self.change.work,
             target,
             policy: &self.plan.policy,
             is_in_a_group: self.plan.throttle.is_some(),

@@ -4,15 +4,16 @@
 use super::state::{Ending, InFlight};
 use super::{Cause, Operation, State};
 use crate::answer::{Attributes, MAX_RESPONSE_BYTES, attribute};
-use crate::driver::{Stop, Stopping};
-use crate::inventory::{Inventory, PhysicalKey, Scope, WorkReport};
+use crate::driver::{Interruption, Stop, Stopping};
+use crate::inventory::{Inventory, Leftover, PhysicalKey, Scope, WorkReport};
 use crate::json::Object;
 use crate::kind::Kind;
 use crate::outcome::Outcome;
 use crate::settings::REVISION_ATTRIBUTE;
 use crate::shared::Shared;
+use crate::task::Task;
 use crate::text;
-use crate::time::Time;
+use crate::time::{Time, minutes};
 use crate::view::Milestone;
 
 /// Why an operation ends, where that changes how it is reported.
@@ -34,10 +35,7 @@ impl Operation {
             Outcome::Succeeded => self.check_success(&mut shared.inventory).into(),
             Outcome::Failed(reason) => Outcome::Failed(text::line(&reason, MAX_RESPONSE_BYTES)),
         };
-        let milestone = match outcome {
-            Outcome::Succeeded => Milestone::Succeeded,
-            Outcome::Failed(_) => Milestone::Failed,
-        };
+        let milestone = milestone_of(&outcome);
         let is_by_hand = because == Because::OfAPerson;
         self.state.start_draining(Ending { outcome: outcome.clone(), at: now, is_by_hand });
         self.note(now, &format!("{milestone:?}"));
@@ -53,6 +51,17 @@ impl Operation {
         self.responder.answer_all(&outcome, &content, shared, now);
         let attributes = self.work.attributes();
         self.responder.signal(&outcome, (&self.id, self.arrived_at), attributes, shared, now);
+    }
+
+    /// The work is still under way. Returns `reason`, with what becomes of the work.
+    pub fn interrupt(&mut self, why: Interruption, reason: &str) -> Outcome {
+        let State::Running { run, .. } = &mut self.state else {
+            return Outcome::Failed(reason.to_owned());
+        };
+        Outcome::Failed(match run.driver_mut().interrupt(why, &self.work) {
+            Some(sentence) => format!("{}. {sentence}", reason.trim_end_matches('.')),
+            None => reason.to_owned(),
+        })
     }
 
     /// A success must match what CloudFormation was promised, and fit in a response.
@@ -79,10 +88,21 @@ impl Operation {
             return true;
         };
         let has_stopped_waiting = ending.is_by_hand || due.made_last_poll;
-        let stopping =
-            Stopping { operation: &self.id, work: &self.work, deadline, has_stopped_waiting, now };
+        let stopping = Stopping {
+            operation: &self.id,
+            kind: self.kind,
+            has_succeeded: ending.outcome == Outcome::Succeeded,
+            work: &self.work,
+            deadline,
+            has_stopped_waiting,
+            now,
+        };
         match run.driver_mut().stop(&stopping) {
             Stop::Done => return true,
+            Stop::LeftRunning => {
+                self.report_left_running(shared, now);
+                return true;
+            }
             Stop::Wait => {}
             Stop::PollNow(task) => {
                 due.at = now;
@@ -92,6 +112,15 @@ impl Operation {
             }
         }
         false
+    }
+
+    fn report_left_running(&mut self, shared: &mut Shared, now: Time) {
+        self.note(now, "The job may still be running, and the background alarm is raised");
+        let original = shared.inventory[self.scope.target()].best_id().clone();
+        match shared.inventory[self.scope.latest()].id().filter(|_| self.work.private().is_some()) {
+            Some(id) => shared.report_left_behind(&self.id, id.clone(), now),
+            None => shared.report_unnamed(Leftover { operation: self.id.clone(), original }, now),
+        }
     }
 }
 
@@ -103,6 +132,13 @@ impl Operation {
         self.record_in_inventory(&ending, &mut shared.inventory);
         self.record_in_history(&ending, shared);
         self.leave_group(shared, now);
+        // What became of the work is known only now, and `longhaul show` reads the archive.
+        let milestone = milestone_of(&ending.outcome);
+        if self.timeline.entries().last().is_some_and(|(_, text)| *text != format!("{milestone:?}"))
+        {
+            let task = Task::Announce { milestone, view: Box::new(self.view(shared, now)) };
+            shared.outbox.add_correction(&self.id, task, now + minutes(10), now);
+        }
         self.state = State::Ended(ending);
     }
 
@@ -194,5 +230,12 @@ impl Operation {
         };
         let is_read = self.is_active() && self.kind != Kind::Delete;
         names.iter().map(String::as_str).filter(|name| is_read && !has(name)).collect()
+    }
+}
+
+fn milestone_of(outcome: &Outcome) -> Milestone {
+    match outcome {
+        Outcome::Succeeded => Milestone::Succeeded,
+        Outcome::Failed(_) => Milestone::Failed,
     }
 }

@@ -9,7 +9,7 @@ use crate::ids::{OperationId, PhysicalId};
 use crate::kind::Kind;
 use crate::request::Properties;
 use crate::schedule::Schedule;
-use crate::settings::{Expanded, Problem, Reading, Rollback, Throttle};
+use crate::settings::{Expanded, Extras, Problem, Reading, Rollback, Throttle};
 use crate::time::seconds;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -26,7 +26,7 @@ pub(super) struct Plan {
     pub throttle: Option<Throttle>,
     pub is_optimistic: bool,
     pub rollback: Rollback,
-    /// A `ReplaceOn` property changed.
+    /// An Update is known to be a replacement before any handler has run.
     pub replaces: bool,
     pub adopted: Option<PhysicalId>,
     pub expanded: Expanded,
@@ -35,7 +35,9 @@ pub(super) struct Plan {
 impl Plan {
     pub fn new(properties: &Properties, reading: &Reading, kind: Kind, context: &Context) -> Self {
         let settings = &reading.settings;
-        let run = usable_run(reading, kind, context)
+        let extras = properties.extras();
+        let keep_id = extras.keep_id;
+        let run = usable_run(reading, extras, kind, context)
             .and_then(|run| check_reach(&run, kind, properties.service_token()).map(|()| run));
         Self {
             run,
@@ -43,7 +45,7 @@ impl Plan {
                 backend: context.backend.clone(),
                 schedule: Schedule::new(&settings.polling, context.no_wait_polls),
                 tolerate_errors: settings.polling.tolerate_errors,
-                keep_id: properties.extras().keep_id,
+                keep_id,
             },
             timeout: settings.timeouts.of(kind),
             full_timeout: None,
@@ -86,18 +88,17 @@ impl Plan {
 }
 
 /// A Delete needs its handler and nothing else, or a typing error could strand a resource.
-fn usable_run(reading: &Reading, kind: Kind, context: &Context) -> Result<Run, String> {
-    let run = reading
-        .settings
-        .driver
-        .clone()
-        .map(|handlers| Run::new(handlers, context.callback.clone()));
-    run.transpose()?.filter(|_| kind == Kind::Delete || reading.errors.is_empty()).ok_or_else(
-        || {
-            let listed: Vec<_> = reading.errors.iter().take(10).map(Problem::to_string).collect();
-            format!("Longhaul settings: {}", listed.join(". "))
-        },
-    )
+fn usable_run(
+    reading: &Reading,
+    extras: Extras,
+    kind: Kind,
+    context: &Context,
+) -> Result<Run, String> {
+    let run = Run::new(reading.settings.driver.clone(), extras, context.callback.clone())?;
+    run.filter(|_| kind == Kind::Delete || reading.errors.is_empty()).ok_or_else(|| {
+        let listed: Vec<_> = reading.errors.iter().take(10).map(Problem::to_string).collect();
+        format!("Longhaul settings: {}", listed.join(". "))
+    })
 }
 
 /// IAM would only deny a call to another account or region, perhaps after the work has begun.

@@ -3,6 +3,7 @@
 use super::state::Due;
 use super::{Cause, Operation, State};
 use crate::answer::Attributes;
+use crate::driver::FirstMove;
 use crate::ids::PhysicalId;
 use crate::inventory::Inventory;
 use crate::kind::Kind;
@@ -25,7 +26,14 @@ impl Operation {
             (Some(why), ..) => Start::Skip(why),
             (None, Some(reason), _) => Start::Refuse(reason),
             (None, None, Some(id)) if self.kind == Kind::Create => Start::Adopt(id.clone()),
-            (None, None, _) => Start::CallHandlers,
+            (None, None, _) => {
+                match self.planned_driver().map(|it| it.first_move(&self.event(&shared.inventory)))
+                {
+                    Some(FirstMove::Skip(why)) => Start::Skip(why),
+                    Some(FirstMove::Refuse(reason)) => Start::Refuse(reason),
+                    Some(FirstMove::Call) | None => Start::CallHandlers,
+                }
+            }
         }
     }
 

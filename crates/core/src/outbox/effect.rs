@@ -20,6 +20,7 @@ pub struct Effect {
     pub(super) until: Time,
     /// The physical resource whose ID a response carries.
     pub(super) carries: Option<PhysicalKey>,
+    pub(super) is_correction: bool,
 }
 
 /// How an attempt at an effect went.
@@ -44,6 +45,11 @@ impl Attempt {
 impl Effect {
     pub fn is_first_attempt(&self) -> bool {
         self.attempts == 0
+    }
+
+    /// For [`Task::Announce`]: the event has been published before, so the view is only archived.
+    pub fn is_correction(&self) -> bool {
+        self.is_correction
     }
 
     pub(crate) fn is_response(&self) -> bool {

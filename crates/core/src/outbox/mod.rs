@@ -56,7 +56,16 @@ impl Outbox {
             attempts: 0,
             until,
             carries,
+            is_correction: false,
         });
+    }
+
+    /// See [`Effect::is_correction`].
+    pub fn add_correction(&mut self, operation: &OperationId, task: Task, until: Time, now: Time) {
+        self.add(operation, task, until, now);
+        if let Some(added) = self.effects.last_mut() {
+            added.is_correction = true;
+        }
     }
 
     pub fn defer_repeat(&mut self, operation: &OperationId, task: Task, now: Time) {

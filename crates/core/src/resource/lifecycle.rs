@@ -5,7 +5,7 @@
 //! `Blocked`. If its last call names a replacement, [`Resource::drain`] starts a cleanup of that.
 
 use super::Resource;
-use crate::driver::{Then, Turn};
+use crate::driver::{Interruption, Then, Turn};
 use crate::handler::Reply;
 use crate::ids::PhysicalId;
 use crate::inventory::PhysicalKey;
@@ -57,17 +57,20 @@ impl Resource {
             (Input::Request(request), _) => op.hold(request, shared, now),
 
             (Input::Reply(lease, reply), Queued { .. } | Running { .. } | Draining { .. }) => {
+                let was_made = op.was_made(reply);
                 let turn = op.take_reply(lease, reply, &shared.inventory, now);
-                self.follow(at, turn, reply, now);
+                self.follow(at, turn, was_made, now);
             }
             (Input::Overrun(lease), Queued { .. } | Running { .. } | Draining { .. }) => {
                 if let Some(reason) = op.overran(lease, &shared.inventory, now) {
-                    self.end(at, Outcome::Failed(reason), now);
+                    let outcome = op.interrupt(Interruption::GivenUp, &reason);
+                    self.end(at, outcome, now);
                 }
             }
 
             (Input::Superseded(reason), Blocked | Queued { .. } | Running { .. }) => {
-                op.answer(Outcome::Failed(reason.to_owned()), Because::ItIsSuperseded, shared, now);
+                let outcome = op.interrupt(Interruption::Superseded, reason);
+                op.answer(outcome, Because::ItIsSuperseded, shared, now);
                 op.drop_collector();
                 self.drain(at, now);
             }
@@ -81,12 +84,13 @@ impl Resource {
             }
 
             (Input::GiveUp(reason), Blocked | Queued { .. } | Running { .. }) => {
-                self.give_up(at, reason, now);
+                self.give_up(at, Interruption::GivenUp, reason, now);
             }
 
             (Input::Verdict(mut outcome), Blocked | Queued { .. } | Running { .. }) => {
                 if let Outcome::Failed(reason) = &mut outcome {
                     self.report_if_undeleted(at, reason, now);
+                    outcome = self.operations[at].interrupt(Interruption::Cancelled, reason);
                 }
                 self.operations[at].answer(outcome, Because::OfAPerson, &mut self.shared, now);
                 self.drain(at, now);
@@ -120,7 +124,7 @@ impl Resource {
                 self.operations[at].keep_attributes(inventory[target].attributes());
                 self.end(at, Outcome::Succeeded, now);
             }
-            Start::Refuse(reason) => self.give_up(at, reason, now),
+            Start::Refuse(reason) => self.give_up(at, Interruption::GivenUp, reason, now),
             Start::Adopt(id) => {
                 self.operations[at].note(now, "No handler is called: the resource is adopted");
                 let outcome = self.name(at, &id, now).into();
@@ -136,14 +140,15 @@ impl Resource {
         let op = &mut self.operations[at];
         if op.is_active() && op.cut_off_at() <= now {
             let reason = op.timed_out_reason();
-            self.give_up(at, reason, now);
+            self.give_up(at, Interruption::TimedOut, reason, now);
         } else if let Err(too_large) = op.answer_overdue(&mut self.shared, now) {
-            self.end(at, Outcome::Failed(too_large), now);
+            let outcome = op.interrupt(Interruption::GivenUp, &too_large);
+            self.end(at, outcome, now);
         }
     }
 
     /// Acts on what the driver has made of a reply.
-    fn follow(&mut self, at: Position, turn: Turn, reply: &Reply, now: Time) {
+    fn follow(&mut self, at: Position, turn: Turn, was_made: bool, now: Time) {
         let turn = match turn.id.as_ref().map(|id| self.name(at, id, now)) {
             Some(Err(wrong_id)) => turn.with_wrong_id(wrong_id),
             Some(Ok(())) | None => turn,
@@ -152,9 +157,9 @@ impl Resource {
             self.operations[at].note_configured(&mut self.shared, now);
         }
         match turn.next {
-            Then::CallAt(time) => self.operations[at].call_again(time, reply, now),
+            Then::CallAt(time) => self.operations[at].call_again(time, was_made, now),
             Then::GiveUp(reason) if self.operations[at].is_active() => {
-                self.give_up(at, reason, now)
+                self.give_up(at, Interruption::GivenUp, reason, now)
             }
             Then::GiveUp(_) => self.operations[at].note_work_is_over(),
             Then::End(outcome) => {
@@ -178,11 +183,12 @@ impl Resource {
         Ok(())
     }
 
-    fn give_up(&mut self, at: Position, mut reason: String, now: Time) {
+    fn give_up(&mut self, at: Position, why: Interruption, mut reason: String, now: Time) {
         if self.operations[at].next_try(now).is_none() {
             self.report_if_undeleted(at, &mut reason, now);
         }
-        self.end(at, Outcome::Failed(reason), now);
+        let outcome = self.operations[at].interrupt(why, &reason);
+        self.end(at, outcome, now);
     }
 
     /// A stack that is cleaning up drops a resource whose Delete fails, and still ends well. So a

@@ -1,24 +1,46 @@
 //! Format 1 spreads a run over its operation's `plan`, `phase` and `work`.
 
 use super::callback::{self, WithoutCallback};
+use super::job::{self, Halt};
 use super::work::Retries;
-use super::{Callback, Functions, Run, StateMachine, Work, functions, state_machine};
+use super::{
+    Callback, Functions, Interruption, JobRun, Run, StateMachine, Work, functions, state_machine,
+};
 use crate::context::CallbackAddress;
-use crate::settings::Driver;
-use crate::stored::{self, IfEmpty, Phase, Purpose};
+use crate::job::{Definition, Job};
+use crate::stored::{self, Driver, IfEmpty, JobProgress, JobStep, Phase, Purpose};
 
 impl Run {
     /// The plan's `driver` and `callback`.
     pub fn into_stored_plan(self) -> (Driver, Option<CallbackAddress>) {
         match self {
-            Self::Functions(Functions { on_event, is_complete, .. }) => {
-                (Driver::Functions { on_event, is_complete }, None)
+            Self::Functions(Functions { on_event, is_complete, on_cancel, .. }) => {
+                (Driver::Functions { on_event, is_complete, on_cancel }, None)
             }
             Self::StateMachine(StateMachine { arn, .. }) => (Driver::StateMachine { arn }, None),
             Self::Callback(Callback { function, address, .. }) => {
                 (Driver::Callback { function }, Some(address))
             }
+            Self::Job(JobRun { job: Job { definition, role, region }, .. }) => {
+                (Driver::Job { definition: definition.0, role, region }, None)
+            }
         }
+    }
+
+    pub fn from_stored_plan(
+        driver: Driver,
+        callback: Option<CallbackAddress>,
+    ) -> Result<Self, String> {
+        Ok(match driver {
+            Driver::Functions { on_event, is_complete, on_cancel } => {
+                Self::Functions(Functions::new(on_event, is_complete, on_cancel))
+            }
+            Driver::StateMachine { arn } => Self::StateMachine(StateMachine::new(arn)),
+            Driver::Callback { function } => Self::Callback(Callback::new(function, callback)?),
+            Driver::Job { definition, role, region } => {
+                Self::Job(JobRun::new(Job { definition: Definition(definition), role, region }))
+            }
+        })
     }
 
     /// The names of its first call and of its poll.
@@ -27,19 +49,36 @@ impl Run {
             Self::Functions(_) => [Purpose::OnEvent, Purpose::IsComplete],
             Self::StateMachine(_) => [Purpose::StartMachine, Purpose::DescribeMachine],
             Self::Callback(_) => [Purpose::CallbackFunction, Purpose::ReadMailbox],
+            Self::Job(_) => [Purpose::StartJob, Purpose::PollJob],
         }
     }
 
     /// Returns the phase, and writes what else the run's step holds into `work`.
     pub fn store_step(self, work: &mut stored::Work) -> Phase {
         match self {
-            Self::Functions(Functions { step, .. }) => match step {
-                functions::Step::OnEvent => Phase::Starting,
-                functions::Step::IsComplete { polls_without_key } => {
-                    work.polls_without_key = polls_without_key;
-                    Phase::Polling
+            Self::Functions(Functions { step, interruption, .. }) => {
+                work.interruption = interruption.map(Into::into);
+                match step {
+                    functions::Step::OnEvent => Phase::Starting,
+                    functions::Step::IsComplete { polls_without_key } => {
+                        work.polls_without_key = polls_without_key;
+                        Phase::Polling
+                    }
+                    functions::Step::OnCancel { until } => Phase::Stopping { until },
                 }
-            },
+            }
+            Self::Job(JobRun { step, can_find, halt, .. }) => {
+                let (step, phase) = match step {
+                    job::Step::First => (JobStep::First, Phase::Starting),
+                    job::Step::Find(refusal) => (JobStep::Find(refusal), Phase::Starting),
+                    job::Step::Poll => (JobStep::Poll, Phase::Polling),
+                    job::Step::Stop => (JobStep::Stop, Phase::Polling),
+                    job::Step::AwaitDelete => (JobStep::AwaitDelete, Phase::Polling),
+                };
+                let has_sent_stop = halt.is_some_and(|halt| halt.has_sent_stop);
+                work.job = Some(JobProgress { step, can_find, has_sent_stop });
+                halt.map_or(phase, |Halt { until, .. }| Phase::Stopping { until })
+            }
             Self::StateMachine(StateMachine { step, .. }) => match step {
                 state_machine::Step::Start => Phase::Starting,
                 state_machine::Step::Describe => Phase::Polling,
@@ -62,8 +101,28 @@ impl Run {
 
     /// Moves a run that has made no call to its stored step. `None` if it has no such step.
     pub fn at_stored_step(mut self, phase: Phase, work: &stored::Work) -> Option<Self> {
+        if let Self::Functions(run) = &mut self {
+            run.interruption = work.interruption.map(Into::into);
+        }
         match (&mut self, phase) {
+            (Self::Job(run), phase) => {
+                let JobProgress { step, can_find, has_sent_stop } = work.job.clone()?;
+                run.step = match step {
+                    JobStep::First => job::Step::First,
+                    JobStep::Find(refusal) => job::Step::Find(refusal),
+                    JobStep::Poll => job::Step::Poll,
+                    JobStep::Stop => job::Step::Stop,
+                    JobStep::AwaitDelete => job::Step::AwaitDelete,
+                };
+                run.can_find = can_find;
+                if let Phase::Stopping { until } = phase {
+                    run.halt = Some(Halt { until, has_sent_stop });
+                }
+            }
             (_, Phase::Starting) => {}
+            (Self::Functions(run), Phase::Stopping { until }) => {
+                run.step = functions::Step::OnCancel { until };
+            }
             (Self::Functions(run), Phase::Polling) => {
                 run.step =
                     functions::Step::IsComplete { polls_without_key: work.polls_without_key };
@@ -110,6 +169,8 @@ impl From<Work> for stored::Work {
             booking: None,
             polls_without_key: 0,
             rejected_at: None,
+            interruption: None,
+            job: None,
         }
     }
 }
@@ -129,6 +190,28 @@ impl From<stored::Work> for Work {
             progress: work.progress,
             polls: work.polls,
             retries: Retries { errors, crashes, refusals, denied_since, last_error: last },
+        }
+    }
+}
+
+impl From<Interruption> for stored::Interruption {
+    fn from(why: Interruption) -> Self {
+        match why {
+            Interruption::TimedOut => Self::TimedOut,
+            Interruption::Cancelled => Self::Cancelled,
+            Interruption::Superseded => Self::Superseded,
+            Interruption::GivenUp => Self::GivenUp,
+        }
+    }
+}
+
+impl From<stored::Interruption> for Interruption {
+    fn from(why: stored::Interruption) -> Self {
+        match why {
+            stored::Interruption::TimedOut => Self::TimedOut,
+            stored::Interruption::Cancelled => Self::Cancelled,
+            stored::Interruption::Superseded => Self::Superseded,
+            stored::Interruption::GivenUp => Self::GivenUp,
         }
     }
 }

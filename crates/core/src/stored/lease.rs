@@ -21,8 +21,8 @@ impl From<stored::Lease> for Lease {
         let stored::Lease { id, operation, purpose, since, until, unbounded } = lease;
         let purpose = match purpose {
             Queue => Purpose::Queue,
-            OnEvent | StartMachine | CallbackFunction => Purpose::Start,
-            IsComplete | DescribeMachine | ReadMailbox => Purpose::Poll,
+            OnEvent | StartMachine | CallbackFunction | StartJob => Purpose::Start,
+            IsComplete | DescribeMachine | ReadMailbox | PollJob => Purpose::Poll,
         };
         Self { id, operation, purpose, since, until, unbounded }
     }

@@ -1,4 +1,7 @@
-//! What is stored: format 1 as plain serde types, under the names that it was released with.
+//! What is stored: the formats as plain serde types, under the names that they were released with.
+//!
+//! Format 2 is format 1 with jobs and `OnCancel`. A record says 2 only while it uses one of those, so
+//! that a release that knows only format 1 refuses no more than it must.
 //!
 //! Every later release must open what an earlier one stored. A new field takes `#[serde(default)]`,
 //! and is left out while it has that default. Any other change is a new format, with a migration in
@@ -11,6 +14,7 @@
 //! part of the public interface, so it cannot change either.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -20,10 +24,11 @@ use crate::context::CallbackAddress;
 use crate::group::Booking;
 use crate::handler::CallId;
 use crate::ids::{Digest, OperationId, PhysicalId, ResourceKey};
+use crate::json::Object;
 use crate::kind::Kind;
 use crate::raw::{Raw, RawObject};
 use crate::secret::Secret;
-use crate::settings::{Driver, Expanded, Rollback, Throttle};
+use crate::settings::{Expanded, Rollback, Throttle};
 use crate::task::Task;
 use crate::time::Time;
 
@@ -182,6 +187,29 @@ pub struct Plan {
 }
 
 #[derive(Serialize, Deserialize)]
+pub enum Driver {
+    Functions {
+        on_event: String,
+        is_complete: Option<String>,
+        /// Format 2.
+        #[serde(default, skip_serializing_if = "is_default")]
+        on_cancel: Option<String>,
+    },
+    StateMachine {
+        arn: String,
+    },
+    Callback {
+        function: String,
+    },
+    /// Format 2. The definition has its recipe filled in, so a running job outlasts a change to that.
+    Job {
+        definition: Secret<Arc<Object>>,
+        role: Option<String>,
+        region: Option<String>,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
 pub struct Schedule {
     pub no_wait: u32,
     pub interval: Option<Duration>,
@@ -236,6 +264,36 @@ pub struct Work {
     pub polls_without_key: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub rejected_at: Option<Time>,
+    /// Format 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub interruption: Option<Interruption>,
+    /// Format 2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub job: Option<JobProgress>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Interruption {
+    TimedOut,
+    Cancelled,
+    Superseded,
+    GivenUp,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct JobProgress {
+    pub step: JobStep,
+    pub can_find: bool,
+    pub has_sent_stop: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum JobStep {
+    First,
+    Find(Option<String>),
+    Poll,
+    Stop,
+    AwaitDelete,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -297,6 +355,10 @@ pub enum Purpose {
     DescribeMachine,
     CallbackFunction,
     ReadMailbox,
+    /// Format 2.
+    StartJob,
+    /// Format 2.
+    PollJob,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -315,6 +377,8 @@ pub struct Chore {
     pub attempts: u32,
     pub until: Time,
     pub tells: Option<u32>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_correction: bool,
 }
 
 #[derive(Serialize, Deserialize)]

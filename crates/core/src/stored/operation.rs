@@ -161,7 +161,7 @@ impl From<stored::Plan> for Plan {
     fn from(plan: stored::Plan) -> Self {
         let stored::Schedule { no_wait, interval, max_interval } = plan.schedule;
         Self {
-            run: plan.driver.and_then(|driver| Run::new(driver, plan.callback)),
+            run: plan.driver.and_then(|driver| Run::from_stored_plan(driver, plan.callback)),
             policy: Policy {
                 backend: plan.backend,
                 schedule: Schedule { no_wait, interval, max_interval },

@@ -17,14 +17,34 @@ impl From<stored::Outbox> for Outbox {
 
 impl From<Effect> for stored::Chore {
     fn from(effect: Effect) -> Self {
-        let Effect { operation, task, number, due_at, attempts, until, carries } = effect;
-        Self { operation, task, number, due_at, attempts, until, tells: carries.map(Into::into) }
+        let Effect { operation, task, number, due_at, attempts, until, carries, is_correction } =
+            effect;
+        Self {
+            operation,
+            task,
+            number,
+            due_at,
+            attempts,
+            until,
+            tells: carries.map(Into::into),
+            is_correction,
+        }
     }
 }
 
 fn effect(chore: stored::Chore) -> Effect {
-    let stored::Chore { operation, task, number, due_at, attempts, until, tells } = chore;
-    Effect { operation, task, number, due_at, attempts, until, carries: tells.map(Into::into) }
+    let stored::Chore { operation, task, number, due_at, attempts, until, tells, is_correction } =
+        chore;
+    Effect {
+        operation,
+        task,
+        number,
+        due_at,
+        attempts,
+        until,
+        carries: tells.map(Into::into),
+        is_correction,
+    }
 }
 
 impl Serialize for Effect {

@@ -9,7 +9,8 @@ use crate::operation::Operation;
 use crate::shared::Shared;
 use crate::stored;
 
-pub const FORMAT: u32 = 1;
+/// The newest format that this release reads and writes.
+pub const FORMAT: u32 = 2;
 
 /// Quotes nothing from the record, unlike serde's own errors.
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -32,6 +33,12 @@ pub(super) fn read(json: &str) -> Result<Resource, Unreadable> {
     })
 }
 
+fn needs_format_2(operation: &stored::Operation) -> bool {
+    use stored::Driver::{Functions, Job};
+
+    matches!(operation.plan.driver, Ok(Job { .. } | Functions { on_cancel: Some(_), .. }))
+}
+
 impl Serialize for Resource {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Shared { key, inventory, history, outbox, execution } = self.shared.clone();
@@ -39,11 +46,12 @@ impl Serialize for Resource {
             let caller = &self.operations[self.operations.find(lease.operation())?];
             Some(lease.into_stored(caller.stored_purposes()))
         });
+        let operations: Vec<_> = self.operations.iter().cloned().map(Into::into).collect();
         let record = stored::Record {
-            format: FORMAT,
+            format: if operations.iter().any(needs_format_2) { 2 } else { 1 },
             key,
             physicals: inventory.into(),
-            operations: self.operations.iter().cloned().map(Into::into).collect(),
+            operations,
             call,
             outbox: outbox.into(),
             memory: history.into(),
@@ -57,7 +65,7 @@ impl Serialize for Resource {
 impl<'de> Deserialize<'de> for Resource {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let record = stored::Record::deserialize(deserializer)?;
-        if record.format != FORMAT {
+        if !(1..=FORMAT).contains(&record.format) {
             return Err(D::Error::custom("it has another format"));
         }
         let operations = record.operations.into_iter().map(Operation::try_from);

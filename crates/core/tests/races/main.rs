@@ -1,5 +1,7 @@
 //! Orders of events that are too rare to leave to seeded histories, told to the core directly.
 
+mod jobs;
+mod on_cancel;
 mod results;
 mod retries;
 mod story;

@@ -25,6 +25,8 @@ pub struct Story {
     /// What those alarms said that their Updates came for.
     pub originals: Vec<String>,
     pub background_failures: u32,
+    /// Views that were archived again, once their operations had drained.
+    pub corrections: Vec<OperationView>,
     /// Effects are taken and done, but their function dies before it records that.
     pub is_crashing: bool,
     /// Requests come by way of `start`'s failure destination.
@@ -45,6 +47,7 @@ impl Story {
             left_behind: Vec::new(),
             originals: Vec::new(),
             background_failures: 0,
+            corrections: Vec::new(),
             is_crashing: false,
             is_start_failing: false,
         }
@@ -107,6 +110,9 @@ impl Story {
                 Task::ReportLeftBehind { id, original, .. } => {
                     self.left_behind.push(id.to_string());
                     self.originals.extend(original.iter().map(ToString::to_string));
+                }
+                Task::Announce { view, .. } if effect.is_correction() => {
+                    self.corrections.push((**view).clone())
                 }
                 Task::Announce { milestone: Milestone::Failed, view } => {
                     self.background_failures += u32::from(view.in_background);

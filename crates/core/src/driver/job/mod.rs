@@ -1,0 +1,211 @@
+//! The work is calls to AWS, which a definition describes. The backend's job function makes each.
+//!
+//! ```text
+//! Start ──▶ Poll ◀──▶ Stop          Delete ──▶ AwaitDelete
+//!  ▲ │ reply lost
+//!  │ ▼
+//!  Find ──found──▶ Poll
+//! ```
+//!
+//! `replies.rs` has the arrows. An operation that has ended follows the same ones, until the job has
+//! ended too or `Halt::until` has come.
+
+mod replies;
+mod run;
+
+use std::time::Duration;
+
+use self::run::Inputs;
+use super::{Driver, Event, Exchange, FirstMove, Interruption, Stage, Stop, Stopping, Turn, Work};
+use crate::handler::job::{CallResult, Stage as CallStage};
+use crate::handler::{Reply, Target};
+use crate::job::{self, Job};
+use crate::kind::Kind;
+use crate::raw::RawObject;
+use crate::secret::Secret;
+use crate::time::{Time, minutes};
+
+const SETTING: &str = "Job";
+/// How long the next operation waits for a job to stop.
+const STOPS_WITHIN: Duration = minutes(30);
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct JobRun {
+    pub(super) job: Job,
+    pub(super) step: Step,
+    /// A `Start` was lost, and the definition's `Find` can tell what became of it.
+    pub(super) can_find: bool,
+    /// Set once the operation has ended, while its job may not have.
+    pub(super) halt: Option<Halt>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) enum Step {
+    /// The first call. For a Delete that is the step `Delete`, and with no `Start` it is `Poll`.
+    First,
+    /// With the reason to fail with if nothing is found, once a repeat of `Start` has been refused.
+    Find(Option<String>),
+    Poll,
+    Stop,
+    AwaitDelete,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Halt {
+    /// If the job has not been seen to end by then, a person is told.
+    pub until: Time,
+    pub has_sent_stop: bool,
+}
+
+impl Driver for JobRun {
+    fn handlers(&self) -> Vec<(&'static str, &str)> {
+        vec![(SETTING, self.job.definition.name())]
+    }
+
+    fn stage(&self) -> Stage {
+        match self.step {
+            _ if self.halt.is_some() => Stage::Stopping,
+            Step::First | Step::Find(_) => Stage::Starting,
+            Step::Poll | Step::Stop | Step::AwaitDelete => Stage::Polling,
+        }
+    }
+
+    fn first_move(&self, event: &Event) -> FirstMove {
+        let inputs = self.inputs(event);
+        if event.is_rollback && !self.must_undo_in_place(event) {
+            return FirstMove::Skip("a rollback starts no run that would replace the original");
+        }
+        let (run, Some(step)) = (inputs.run(), self.current_step(event.kind)) else {
+            return FirstMove::Skip("its job has no Delete");
+        };
+        if event.kind == Kind::Delete && run.is_none() {
+            return FirstMove::Skip("no run of its job is known to have started");
+        }
+        let checked = inputs.applies(step, run.as_ref()).and_then(|applies| match applies {
+            true => self.call(inputs).map(|_| FirstMove::Call),
+            false => Ok(FirstMove::Skip("its job's Delete.If does not hold")),
+        });
+        checked.unwrap_or_else(|fault| FirstMove::Refuse(format!("{} {fault}", self.who())))
+    }
+
+    fn next_call(&self, event: &Event) -> Option<Target> {
+        let call = self.call(self.inputs(event)).ok()?;
+        let name = format!("{}-job", event.backend);
+        Some(Target::Function { name, event: Secret::new(call.to_string()) })
+    }
+
+    /// A first call that the service refused made nothing, so it gets no `Stop` and no `Delete`.
+    fn was_made(&self, reply: &Reply, kind: Kind) -> bool {
+        let Reply::Returned(payload) = reply else { return reply.was_made() };
+        let CallResult::Failure(failure) = CallResult::read(&payload.0) else { return true };
+        let is_poll = self.current_step(kind).is_some_and(|step| step.name == "Poll");
+        failure.may_have_acted()
+            || (is_poll && failure.stage == CallStage::Service && !failure.is_denial())
+    }
+
+    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn {
+        let turn = self.follow(reply, exchange);
+        self.check_next_call(turn, exchange)
+    }
+
+    fn interrupt(&mut self, _: Interruption, work: &Work) -> Option<String> {
+        let definition = &self.job.definition;
+        definition.step("Start")?;
+        let id = work.state().and_then(|run| run.parse::<RawObject>()?.string("Id"));
+        Some(match (&self.step, id, definition.step("Stop")) {
+            (Step::AwaitDelete, ..) => return None,
+            _ if self.halt.is_some() => "The job may still be running.".to_owned(),
+            (_, Some(id), Some(_)) => format!("The job {id} is being stopped."),
+            (_, Some(id), None) => {
+                format!("The job {id} still runs, as its definition has no Stop.")
+            }
+            _ if work.has_reached_a_handler() => "The job may have started.".to_owned(),
+            _ => return None,
+        })
+    }
+
+    fn stop(&mut self, stopping: &Stopping) -> Stop {
+        let definition = &self.job.definition;
+        let has = |name| definition.step(name).is_some();
+        if stopping.has_succeeded || stopping.kind == Kind::Delete || !has("Start") {
+            return Stop::Done;
+        }
+        match (self.halt, &self.step) {
+            (Some(halt), _) if stopping.now < halt.until => return Stop::Wait,
+            (Some(_), _) => return Stop::LeftRunning,
+            (None, Step::Poll) if has("Stop") => {}
+            (None, Step::First | Step::Find(_)) if stopping.work.has_reached_a_handler() => {
+                // A Start was lost. Its ID is worth a second Start only if something can use it.
+                let is_idempotent =
+                    definition.step("Start").is_some_and(|it| it.flag("Idempotent"));
+                if self.can_find {
+                    self.step = Step::Find(None);
+                } else if !is_idempotent || !(has("Stop") || has("Delete")) {
+                    return Stop::LeftRunning;
+                }
+            }
+            (None, _) => return Stop::Done,
+        }
+        self.halt = Some(Halt { until: stopping.now + STOPS_WITHIN, has_sent_stop: false });
+        Stop::PollNow(None)
+    }
+
+    fn polls_are_paced(&self) -> bool {
+        true
+    }
+}
+
+impl JobRun {
+    pub fn new(job: Job) -> Self {
+        Self { job, step: Step::First, can_find: false, halt: None }
+    }
+
+    fn who(&self) -> String {
+        format!("{SETTING} ({})", self.job.definition.name())
+    }
+
+    fn inputs<'a>(&'a self, event: &'a Event) -> Inputs<'a> {
+        Inputs {
+            job: &self.job,
+            request: event.request,
+            operation: event.operation,
+            kind: event.kind,
+            target: &event.inventory[event.scope.target()],
+            state: event.work.state(),
+        }
+    }
+
+    /// The step of the definition that its next call comes from.
+    fn current_step(&self, kind: Kind) -> Option<job::Step<'_>> {
+        let definition = &self.job.definition;
+        match self.step {
+            Step::First if kind == Kind::Delete => definition.step("Delete"),
+            Step::First => definition.step("Start").or(definition.step("Poll")),
+            Step::Find(_) => definition.step("Find"),
+            Step::Poll | Step::AwaitDelete => definition.step("Poll"),
+            Step::Stop => definition.step("Stop"),
+        }
+    }
+
+    /// The error continues a sentence that starts with the job's name.
+    fn call(&self, inputs: Inputs) -> Result<serde_json::Value, String> {
+        let step = self.current_step(inputs.kind).ok_or("lacks a step that it needs")?;
+        let run = match inputs.run() {
+            // A job that only waits has its ID from the start.
+            None if step.name == "Poll" => {
+                Some(inputs.new_run(&serde_json::Value::Null, inputs.target.declared())?)
+            }
+            run => run,
+        };
+        inputs.call(step, run.as_ref())
+    }
+
+    /// Only a run that has kept the resource's ID, under other properties, is undone by another.
+    fn must_undo_in_place(&self, event: &Event) -> bool {
+        let inputs = self.inputs(event);
+        !self.job.has_new_ids()
+            && inputs
+                .earlier_run()
+                .is_some_and(|run| !run.is_for(event.towards) && inputs.is_in_the_place_of(&run))
+    }
+}

@@ -1,0 +1,214 @@
+//! One run of a job: what is kept of it, and the calls that are made for it.
+
+use serde_json::{Value, json};
+
+use crate::arn::Arn;
+use crate::ids::{Digest, OperationId, PhysicalId};
+use crate::inventory::Physical;
+use crate::job::{Document, Job, Step, paths_read, prune};
+use crate::json::Object;
+use crate::kind::Kind;
+use crate::raw::{Raw, RawObject};
+
+/// It is written with the record at every poll.
+const MAX_KEPT_BYTES: usize = 32 * 1024;
+
+/// What an operation's expressions and calls are made from.
+#[derive(Clone, Copy)]
+pub(super) struct Inputs<'a> {
+    pub job: &'a Job,
+    pub request: &'a RawObject,
+    pub operation: &'a OperationId,
+    pub kind: Kind,
+    pub target: &'a Physical,
+    /// The operation's `State`, which is its own run once it has one.
+    pub state: Option<&'a Raw>,
+}
+
+/// It is its operation's `State` and its resource's `Private`, so its keys are a stored format.
+pub(super) struct Run(Value);
+
+impl Run {
+    pub fn id(&self) -> &str {
+        self.0["Id"].as_str().unwrap_or_default()
+    }
+
+    pub fn physical_id(&self) -> Option<PhysicalId> {
+        PhysicalId::new(self.0["PhysicalId"].as_str()?)
+    }
+
+    /// Whether it was started for these properties.
+    pub fn is_for(&self, work: &Digest) -> bool {
+        self.0["Work"] == work.as_str()
+    }
+
+    /// The error continues a sentence that starts with the job's name.
+    pub fn to_raw(&self) -> Result<Raw, String> {
+        let raw = Raw::of(&self.0);
+        match raw.text().len() {
+            ..=MAX_KEPT_BYTES => Ok(raw),
+            size => Err(format!(
+                "reads {size} bytes of Start and Poll in later steps; the limit is {MAX_KEPT_BYTES}, \
+                 so name smaller members"
+            )),
+        }
+    }
+
+    /// Only what names the run, for when more cannot be kept.
+    pub fn without_responses(mut self) -> Raw {
+        (self.0["Start"], self.0["Poll"]) = (Value::Null, Value::Null);
+        Raw::of(&self.0)
+    }
+
+    /// Keeps what `Stop` and `Delete` read of a poll.
+    pub fn keep_poll(&mut self, job: &Job, response: &Value) {
+        let steps = ["Stop", "Delete"].into_iter().filter_map(|name| job.definition.step(name));
+        self.0["Poll"] = needed(response, steps.flat_map(Step::inputs), "Poll");
+    }
+
+    fn account(&self) -> Option<&str> {
+        Some(Arn::parse(self.0["Role"].as_str()?)?.account)
+    }
+}
+
+impl Inputs<'_> {
+    /// The run that its calls are about: its own, or for a Delete the resource's.
+    pub fn run(self) -> Option<Run> {
+        match (self.state, self.kind) {
+            (Some(state), _) => state.parse().map(Run),
+            (None, Kind::Delete) => self.earlier_run().or_else(|| self.adopted_run()),
+            (None, _) => None,
+        }
+    }
+
+    /// The last run that had the target's ID.
+    pub fn earlier_run(self) -> Option<Run> {
+        let run = Run(self.target.private()?.parse::<Object>()?.into());
+        (run.physical_id().is_some() && run.physical_id().as_ref() == self.target.id())
+            .then_some(run)
+    }
+
+    /// A resource that no run of Longhaul's made is known only by its ID.
+    fn adopted_run(self) -> Option<Run> {
+        let id = self.target.id().filter(|_| !self.target.has_default_id())?;
+        Some(Run(
+            json!({"Id": id, "PhysicalId": id, "Role": self.job.role, "Region": self.region()}),
+        ))
+    }
+
+    pub fn is_in_the_place_of(self, run: &Run) -> bool {
+        run.0["Region"].as_str() == self.region().as_deref() && run.account() == self.job.account()
+    }
+
+    /// The run that `Start` answered with `response`. The error continues a sentence that starts with
+    /// the job's name.
+    pub fn new_run(self, response: &Value, work: &Digest) -> Result<Run, String> {
+        let earlier = self.earlier_run().filter(|_| self.kind == Kind::Update);
+        let id = match self.job.definition.text("Id") {
+            Some(expression) => match self.document(None).with("Start", response).value(expression)
+            {
+                Ok(Value::String(id)) if !id.is_empty() => id,
+                Ok(Value::Number(id)) => id.to_string(),
+                Ok(_) => return Err("got no text from Id; check its path".to_owned()),
+                Err(fault) => return Err(format!("has an Id that {fault}")),
+            },
+            None if self.kind == Kind::Create => self.operation.token(),
+            None => earlier.as_ref().map_or(self.target.best_id().as_str(), Run::id).to_owned(),
+        };
+        let physical_id = match earlier.filter(|earlier| earlier.id() == id) {
+            None => PhysicalId::new(&id),
+            Some(earlier) if self.is_in_the_place_of(&earlier) => earlier.physical_id(),
+            // CloudFormation sees a replacement only if the ID differs.
+            Some(_) => {
+                let (account, region) = (self.job.account().unwrap_or_default(), self.region());
+                PhysicalId::new(&format!("{id}@{account}:{}", region.unwrap_or_default()))
+            }
+        };
+        let physical_id = physical_id.ok_or_else(|| {
+            format!("got an Id of {} bytes; the limit is {}", id.len(), PhysicalId::MAX_BYTES)
+        })?;
+        Ok(Run(json!({
+            "Id": id,
+            "PhysicalId": physical_id,
+            "Role": self.job.role,
+            "Region": self.region(),
+            "Work": work,
+            "Start": needed(response, self.job.definition.later_expressions(), "Start"),
+        })))
+    }
+
+    pub fn document(self, run: Option<&Run>) -> Document {
+        let kept = |key| run.map_or(&Value::Null, |run| &run.0[key]);
+        Document::default()
+            .with("Properties", &self.properties("ResourceProperties"))
+            .with(
+                "OldProperties",
+                &self.properties("OldResourceProperties").filter(|_| self.kind == Kind::Update),
+            )
+            .with("Token", &self.operation.token())
+            .with("Id", kept("Id"))
+            .with("Start", kept("Start"))
+            .with("Poll", kept("Poll"))
+    }
+
+    /// Whether the step's `If` holds. The error continues a sentence that starts with the job's name.
+    pub fn applies(self, step: Step, run: Option<&Run>) -> Result<bool, String> {
+        let holds = step.text("If").map_or(Ok(true), |it| self.document(run).is_true(it));
+        holds.map_err(|fault| format!("has a {}.If that {fault}", step.name))
+    }
+
+    /// The job function's event. The error continues a sentence that starts with the job's name.
+    pub fn call(self, step: Step, run: Option<&Run>) -> Result<Value, String> {
+        let mut parameters = match step.parameters() {
+            None if step.name == "Start" => {
+                self.properties("ResourceProperties").unwrap_or_default()
+            }
+            literal => literal.cloned().unwrap_or_default(),
+        };
+        let document = self.document(run);
+        for (name, expression) in step.with() {
+            match document.value(expression) {
+                Ok(Value::Null) => {}
+                Ok(value) => drop(parameters.insert(name.to_owned(), value)),
+                Err(fault) => return Err(format!("has a {}.With.{name} that {fault}", step.name)),
+            }
+        }
+        let (service, operation) = step.service_and_operation();
+        Ok(json!({
+            "Role": self.role(run),
+            "ExternalId": self.request.string("StackId"),
+            // The Redshift Data API shows a statement only to the session name that began it.
+            "SessionName": "longhaul",
+            "Region": run.map_or(json!(self.region()), |run| run.0["Region"].clone()),
+            "Service": service,
+            "Operation": operation,
+            "Parameters": parameters,
+            "Token": self.operation.token(),
+        }))
+    }
+
+    /// The request's role may be newer than the run's, but a call goes to the run's own account.
+    pub fn role(self, run: Option<&Run>) -> String {
+        let of_run = run
+            .filter(|run| run.account() != self.job.account())
+            .and_then(|run| run.0["Role"].as_str());
+        of_run.or(self.job.role.as_deref()).unwrap_or_default().to_owned()
+    }
+
+    fn region(self) -> Option<String> {
+        let of_stack = || Some(Arn::parse(&self.request.string("StackId")?)?.region.to_owned());
+        self.job.region.clone().or_else(of_stack)
+    }
+
+    fn properties(self, key: &str) -> Option<Object> {
+        let mut properties = self.request.object(key)?.parse();
+        properties.retain(|name, _| name != "ServiceToken" && name != "ServiceTimeout");
+        Some(properties)
+    }
+}
+
+/// A response may hold secrets, and much else, so only what these expressions read of it is kept.
+fn needed<'a>(response: &Value, expressions: impl Iterator<Item = &'a str>, root: &str) -> Value {
+    let paths = paths_read(expressions, root);
+    prune(response, &paths.iter().map(Vec::as_slice).collect::<Vec<_>>())
+}

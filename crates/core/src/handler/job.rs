@@ -1,0 +1,94 @@
+//! What the backend's job function returns: the response to one call to AWS, or why there is none.
+
+use std::fmt;
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::error::is_throttling_code;
+use super::result::MAX_RESULT_BYTES;
+use crate::text;
+
+#[derive(Deserialize)]
+pub(crate) enum CallResult {
+    Response(Value),
+    Failure(Failure),
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "PascalCase")]
+pub(crate) struct Failure {
+    pub stage: Stage,
+    pub code: String,
+    #[serde(default)]
+    message: String,
+    status: Option<u16>,
+}
+
+/// How far the call got.
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+pub(crate) enum Stage {
+    /// The API's model refuses the parameters.
+    Parameters,
+    AssumeRole,
+    Connect,
+    /// The service answered with an error.
+    Service,
+    /// The request may have been sent, and no response came.
+    Network,
+    /// The call succeeded, but its response cannot be used.
+    Response,
+}
+
+impl CallResult {
+    pub fn read(payload: &[u8]) -> Self {
+        // The function measures the response alone, and this has an envelope around it.
+        let size = payload.len();
+        let read = match size <= MAX_RESULT_BYTES + 1024 {
+            true => serde_json::from_slice(payload).map_err(|_| "it cannot be read".to_owned()),
+            false => Err(format!("it is {size} bytes; the limit is {MAX_RESULT_BYTES}")),
+        };
+        read.unwrap_or_else(|message| {
+            let code = "BadResponse".to_owned();
+            Self::Failure(Failure { stage: Stage::Response, code, message, status: None })
+        })
+    }
+}
+
+impl Failure {
+    pub fn is_throttling(&self) -> bool {
+        is_throttling_code(&self.code) || self.status == Some(429)
+    }
+
+    pub fn is_denial(&self) -> bool {
+        matches!(self.stage, Stage::AssumeRole | Stage::Service)
+            && (self.code.starts_with("AccessDenied") || self.code == "UnauthorizedOperation")
+    }
+
+    /// The same call may succeed later.
+    pub fn will_pass(&self) -> bool {
+        self.is_throttling()
+            || match self.stage {
+                Stage::Connect | Stage::Network => true,
+                Stage::AssumeRole => self.status.is_none_or(|status| status >= 500),
+                Stage::Service => self.status >= Some(500),
+                Stage::Parameters | Stage::Response => false,
+            }
+    }
+
+    /// The service may have acted on the call.
+    pub fn may_have_acted(&self) -> bool {
+        match self.stage {
+            Stage::Network | Stage::Response => true,
+            Stage::Service => self.status >= Some(500) && !self.is_throttling(),
+            Stage::Parameters | Stage::AssumeRole | Stage::Connect => false,
+        }
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let cause = format!("{}: {}", self.code, self.message);
+        f.write_str(text::line(&cause, 1500).trim_end_matches(':'))
+    }
+}
