@@ -1,0 +1,394 @@
+"""Every job recipe agrees with botocore's models, and with cfn-lint's copy of IAM's reference."""
+
+import json
+import re
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import botocore.session
+import jmespath
+import pytest
+from botocore.model import OperationModel, Shape
+from botocore.utils import ArgumentGenerator
+from botocore.validate import ParamValidator
+from jmespath.visitor import TreeInterpreter
+
+Json = dict[str, Any]
+
+FOLDER = Path(__file__).parents[2] / "crates/core/recipes"
+RECIPES: dict[str, Json] = {
+    ":".join(path.stem.rsplit("-", 1)): json.loads(path.read_text())
+    for path in sorted(FOLDER.glob("*.json"))
+}
+STEPS = ["Start", "Find", "Poll", "Stop", "Delete"]
+TOKEN = "0b7e5f3a-9c1d-4e2f-8a6b-123456789abc"
+
+every_recipe = pytest.mark.parametrize("name", RECIPES)
+
+# The path of the status in Poll's response, then its values: success / failure / running.
+STATUSES = {
+    "amplify:StartJob": (
+        "job.summary.status",
+        "SUCCEED / FAILED CANCELLED / CREATED PENDING PROVISIONING RUNNING CANCELLING",
+    ),
+    "athena:StartQueryExecution": (
+        "QueryExecution.Status.State",
+        "SUCCEEDED / FAILED CANCELLED / QUEUED RUNNING",
+    ),
+    "autoscaling:StartInstanceRefresh": (
+        "InstanceRefreshes.Status",
+        "Successful / Failed Cancelled RollbackFailed RollbackSuccessful"
+        " / Pending InProgress Cancelling RollbackInProgress Baking",
+    ),
+    "batch:SubmitJob": (
+        "jobs.status",
+        "SUCCEEDED / FAILED / SUBMITTED PENDING RUNNABLE STARTING RUNNING",
+    ),
+    "bedrock-agent:StartIngestionJob": (
+        "ingestionJob.status",
+        "COMPLETE / FAILED STOPPED / STARTING IN_PROGRESS STOPPING",
+    ),
+    "bedrock:CreateModelCustomizationJob": (
+        "status",
+        "Completed / Failed Stopped / InProgress Stopping",
+    ),
+    "cloudfront:CreateInvalidation": ("Invalidation.Status", "Completed / / InProgress"),
+    "codebuild:StartBuild": (
+        "builds.buildStatus",
+        "SUCCEEDED / FAILED FAULT TIMED_OUT STOPPED / IN_PROGRESS",
+    ),
+    "datasync:StartTaskExecution": (
+        "Status",
+        "SUCCESS / ERROR / QUEUED CANCELLING LAUNCHING PREPARING TRANSFERRING VERIFYING",
+    ),
+    # For DMS and ECS a status alone is never a success. The core's tests have their stories.
+    "dms:StartReplicationTask": (
+        "ReplicationTasks.Status",
+        "/ stopped failed failed-move deleting"
+        " / creating ready starting running stopping modifying moving testing",
+    ),
+    "dynamodb:ExportTableToPointInTime": (
+        "ExportDescription.ExportStatus",
+        "COMPLETED / FAILED / IN_PROGRESS",
+    ),
+    "ec2:CreateImage": (
+        "Images.State",
+        "available / invalid deregistered failed error disabled / pending transient",
+    ),
+    "ec2:CreateSnapshot": ("Snapshots.State", "completed / error recoverable / pending recovering"),
+    "ecs:RunTask": (
+        "tasks.lastStatus",
+        "/ STOPPED DELETED"
+        " / PROVISIONING PENDING ACTIVATING RUNNING DEACTIVATING STOPPING DEPROVISIONING",
+    ),
+    "emr-serverless:StartJobRun": (
+        "jobRun.state",
+        "SUCCESS / FAILED CANCELLED / SUBMITTED PENDING SCHEDULED RUNNING CANCELLING QUEUED",
+    ),
+    "glue:StartJobRun": (
+        "JobRun.JobRunState",
+        "SUCCEEDED / STOPPED FAILED TIMEOUT ERROR EXPIRED / STARTING RUNNING STOPPING WAITING",
+    ),
+    "imagebuilder:StartImagePipelineExecution": (
+        "image.state.status",
+        "AVAILABLE / CANCELLED FAILED DEPRECATED DELETED DISABLED"
+        " / PENDING CREATING BUILDING TESTING DISTRIBUTING INTEGRATING",
+    ),
+    "rds:CreateDBSnapshot": (
+        "DBSnapshots.Status",
+        "available / failed unavailable deleting deleted incompatible-parameters"
+        " incompatible-restore / creating pending sharing upgrading",
+    ),
+    "rds:StartExportTask": (
+        "ExportTasks.Status",
+        "COMPLETE / CANCELED FAILED / CANCELING IN_PROGRESS STARTING",
+    ),
+    # ALL is only a filter of ListStatements.
+    "redshift-data:ExecuteStatement": (
+        "Status",
+        "FINISHED / ABORTED FAILED / SUBMITTED PICKED STARTED ALL",
+    ),
+    "sagemaker:CreateTrainingJob": (
+        "TrainingJobStatus",
+        "Completed / Failed Stopped Deleting / InProgress Stopping",
+    ),
+    "ssm:StartAutomationExecution": (
+        "AutomationExecution.AutomationExecutionStatus",
+        "Success CompletedWithSuccess / TimedOut Cancelled Failed Rejected Exited"
+        " ChangeCalendarOverrideRejected CompletedWithFailure / Pending InProgress Waiting"
+        " Cancelling PendingApproval Approved Scheduled RunbookInProgress"
+        " PendingChangeCalendarOverride ChangeCalendarOverrideApproved",
+    ),
+    "stepfunctions:StartExecution": (
+        "status",
+        "SUCCEEDED / FAILED TIMED_OUT ABORTED / RUNNING PENDING_REDRIVE",
+    ),
+}
+
+# Idempotency tokens that the model does not mark, so the recipe must fill them.
+UNMARKED_TOKENS = {
+    "cloudfront:CreateInvalidation": "InvalidationBatch.CallerReference",
+    "codebuild:StartBuild": "idempotencyToken",
+    "ssm:StartAutomationExecution": "ClientToken",
+    "stepfunctions:StartExecution": "name",
+}
+
+# Codes that are not in the operation's model. A code that never comes does no harm.
+UNLISTED_CODES = {
+    "imagebuilder:DeleteImage": {"ResourceNotFoundException"},
+    "sagemaker:DescribeTrainingJob": {"ValidationException"},
+    "sagemaker:StopTrainingJob": {"ValidationException"},
+}
+
+IAM = json.loads((files("cfnlint") / "data/AdditionalSpecs/Policies.json").read_text())
+IAM_PREFIXES = {"stepfunctions": "states", "bedrock-agent": "bedrock"}
+SESSION = botocore.session.get_session()
+
+
+@cache
+def operation(call: str) -> OperationModel:
+    service, name = call.split(":")
+    return SESSION.get_service_model(service).operation_model(name)
+
+
+def steps(name: str) -> dict[str, Json]:
+    job = RECIPES[name]["Job"]
+    return {key: job[key] for key in STEPS if key in job}
+
+
+def full(shape: Shape | None) -> Json:
+    """A value with every member of the shape, and one item in each list."""
+    if shape is None:
+        return {}
+    skeleton = ArgumentGenerator(use_member_names=True).generate_skeleton(shape)
+    return json.loads(json.dumps(skeleton, default=str))
+
+
+def only(shape: Any, path: list[str], value: str) -> tuple[Any, Shape]:
+    """A response that holds nothing but the value at this path, and the shape of that member."""
+    if shape.type_name == "list":
+        item, member = only(shape.member, path, value)
+        return [item], member
+    if not path:
+        return value, shape
+    inner, member = only(shape.members[path[0]], path[1:], value)
+    return {path[0]: inner}, member
+
+
+class EveryPath(TreeInterpreter):
+    """Evaluates both sides of each operator and each filter's result, and allows no absent key."""
+
+    def visit_field(self, node: Json, value: Any) -> Any:
+        assert isinstance(value, dict), f"{node['value']} is read from {value!r}"
+        assert node["value"] in value, f"{node['value']} is not among {list(value)}"
+        return value[node["value"]]
+
+    def visit_index(self, node: Json, value: Any) -> Any:
+        assert isinstance(value, list), f"{value!r} is no list"
+        return value[0]
+
+    def visit_or_expression(self, node: Json, value: Any) -> Any:
+        left, right = (self.visit(child, value) for child in node["children"])
+        return left or right
+
+    def visit_and_expression(self, node: Json, value: Any) -> Any:
+        _, right = (self.visit(child, value) for child in node["children"])
+        return right
+
+    def visit_filter_projection(self, node: Json, value: Any) -> Any:
+        items, result, condition = node["children"]
+        item = self.visit_index(node, self.visit(items, value))
+        self.visit(condition, item)
+        return [self.visit(result, item)]
+
+
+def trace(expression: str, document: Json) -> Any:
+    return EveryPath().visit(jmespath.compile(expression).parsed, document)
+
+
+def full_document(name: str) -> Json:
+    start, poll = (operation(steps(name)[key]["Call"]) for key in ["Start", "Poll"])
+    return {
+        "Properties": full(start.input_shape),
+        "Token": TOKEN,
+        "Id": "id",
+        "Start": full(start.output_shape),
+        "Poll": full(poll.output_shape),
+    }
+
+
+def least_properties(name: str) -> Json:
+    every = full_document(name)["Properties"]
+    properties = {key: every[key] for key in RECIPES[name]["Parameters"]["Required"]}
+    properties.get("InvalidationBatch", {}).pop("CallerReference", None)
+    return properties
+
+
+def parameters(key: str, step: Json, document: Json, search: Any = jmespath.search) -> Json:
+    literal = step.get("Parameters", document["Properties"] if key == "Start" else {})
+    computed = {key: search(value, document) for key, value in step.get("With", {}).items()}
+    return literal | {key: value for key, value in computed.items() if value is not None}
+
+
+def marked_tokens(call: str) -> list[str]:
+    members = operation(call).input_shape.members
+    return [key for key, shape in members.items() if shape.metadata.get("idempotencyToken")]
+
+
+def assert_accepted(call: str, given: Json) -> None:
+    given = dict.fromkeys(marked_tokens(call), TOKEN) | given
+    report = ParamValidator().validate(given, operation(call).input_shape).generate_report()
+    # The made-up values heed no lengths, ranges or unions.
+    assert not re.findall(r"(?:Missing required|Unknown|Invalid type for) parameter.*", report)
+
+
+def iam_resources(action: str) -> list[str]:
+    service, name = action.split(":")
+    return IAM[service]["Actions"][name.lower()].get("Resources", [])
+
+
+def test_each_recipe_has_its_statuses_here() -> None:
+    assert set(RECIPES) == set(STATUSES)
+
+
+@every_recipe
+def test_the_lists_of_parameters_are_those_of_start(name: str) -> None:
+    start, listed = steps(name)["Start"], RECIPES[name]["Parameters"]
+    assert start["Call"] == name
+    shape = operation(name).input_shape
+    fixed = {key for key, value in start.get("With", {}).items() if "Properties" not in value}
+    assert sorted(listed["Required"] + listed["Optional"]) == sorted(set(shape.members) - fixed)
+    assert set(listed["Required"]) <= set(shape.required_members)
+
+
+@every_recipe
+def test_each_call_is_valid_with_the_fewest_properties_and_with_all(name: str) -> None:
+    most = full_document(name)
+    least = most | {"Properties": least_properties(name)}
+    for key, step in steps(name).items():
+        # Optional properties that only pass through say nothing about the recipe.
+        literal = {"Parameters": least["Properties"]} if key == "Start" else {}
+        assert_accepted(step["Call"], parameters(key, literal | step, most, trace))
+        assert_accepted(step["Call"], parameters(key, step, least))
+
+
+@every_recipe
+def test_each_path_is_in_the_model(name: str) -> None:
+    job, document = RECIPES[name]["Job"], full_document(name)
+    for key in {"Succeeded", "Failed"} & set(job):
+        trace(job[key], document)
+    for key in {"Id", "Reason", "Progress"} & set(job):
+        assert isinstance(trace(job[key], document), str)
+    for expression in job["Data"].values():
+        assert isinstance(trace(expression, document), str | int | float)
+    for step in steps(name).values():
+        response = full(operation(step["Call"]).output_shape)
+        for key in {"If", "Error"} & set(step):
+            trace(step[key], document | {"Response": response})
+
+
+@pytest.mark.parametrize("name", [name for name in RECIPES if "Find" in steps(name)])
+def test_find_looks_for_the_token_and_gives_what_start_would(name: str) -> None:
+    job, document = RECIPES[name]["Job"], full_document(name)
+    find = job["Find"]
+    assert "Token" in json.dumps([find["With"], find["Found"]])
+    response = full(operation(find["Call"]).output_shape)
+    found = trace(find["Found"], document | {"Response": response})
+    assert isinstance(trace(job["Id"], document | {"Start": found}), str)
+    if any(isinstance(member, list) for member in response.values()) and "NotFound" not in find:
+        assert jmespath.search(find["Found"], document | {"Response": {}}) is None
+
+
+@every_recipe
+def test_each_error_code_is_in_the_model(name: str) -> None:
+    for step in steps(name).values():
+        # EC2's model lists no errors.
+        if listed := {shape.error_code for shape in operation(step["Call"]).error_shapes}:
+            keys = ["NotYet", "NotFound", "AlreadyDone", "UntilError"]
+            named = {code for key in keys for code in step.get(key, [])}
+            assert named - listed <= UNLISTED_CODES.get(step["Call"], set())
+
+
+@every_recipe
+def test_start_is_idempotent_if_and_only_if_it_has_a_token(name: str) -> None:
+    start = steps(name)["Start"]
+    if name in UNMARKED_TOKENS:
+        sent = parameters("Start", start, {"Properties": least_properties(name), "Token": TOKEN})
+        assert jmespath.search(UNMARKED_TOKENS[name], sent) == TOKEN
+    has_token = name in UNMARKED_TOKENS or bool(marked_tokens(name))
+    assert start.get("Idempotent", False) == has_token
+    if not has_token and "Find" not in steps(name):
+        assert re.search(r"crash can start the \w+ twice", " ".join(RECIPES[name]["Notes"]))
+
+
+@every_recipe
+def test_a_name_made_from_the_token_fits_the_model(name: str) -> None:
+    least = least_properties(name)
+    sent = parameters("Start", steps(name)["Start"], {"Properties": least, "Token": TOKEN})
+    for key, value in (dict.fromkeys(marked_tokens(name), TOKEN) | sent).items():
+        if isinstance(value, str) and TOKEN in value:
+            limits = operation(name).input_shape.members[key].metadata
+            assert limits.get("min", 0) <= len(value) <= limits.get("max", len(value))
+            assert re.fullmatch(limits.get("pattern", ".*"), value)
+
+
+@every_recipe
+def test_each_status_is_a_success_a_failure_or_running(name: str) -> None:
+    job, (path, values) = RECIPES[name]["Job"], STATUSES[name]
+    kinds = zip(["success", "failure", "running"], values.split("/"), strict=True)
+    expected = {status: kind for kind, statuses in kinds for status in statuses.split()}
+    shape = operation(job["Poll"]["Call"]).output_shape
+    for status, kind in expected.items():
+        # Services leave members out, so each expression must do with the status alone.
+        poll, member = only(shape, path.split("."), status)
+        assert set(member.metadata.get("enum", expected)) == set(expected)
+        document = {"Id": "id", "Poll": poll}
+        failed = "Failed" in job and jmespath.search(job["Failed"], document)
+        succeeded = jmespath.search(job["Succeeded"], document)
+        assert ("failure" if failed else "success" if succeeded else "running") == kind, status
+        assert isinstance(jmespath.search(job["Progress"], document), str | None)
+        if failed:
+            assert status in jmespath.search(job["Reason"], document)
+
+
+@every_recipe
+def test_a_poll_that_lists_nothing_ends_nothing(name: str) -> None:
+    job = RECIPES[name]["Job"]
+    for key in {"Succeeded", "Failed"} & set(job):
+        assert not jmespath.search(job[key], {"Id": "id", "Poll": {}})
+
+
+@every_recipe
+def test_stop_and_delete_name_this_run_or_look_first(name: str) -> None:
+    for key in {"Stop", "Delete"} & set(steps(name)):
+        step = steps(name)[key]
+        assert "Token" not in json.dumps(list(step["With"].values()))
+        own = re.search(r"\b(Id|Start)\b", " ".join(step["With"].values()))
+        assert (own and RECIPES[name]["Job"]["NewIds"]) or "Poll." in step["If"]
+
+
+@every_recipe
+def test_the_role_may_make_each_call_and_has_a_star_only_where_needed(name: str) -> None:
+    iam = RECIPES[name]["Iam"]
+    for step in steps(name).values():
+        service, action = step["Call"].split(":")
+        assert f"{IAM_PREFIXES.get(service, service)}:{action}" in iam["Actions"] + iam["OnAny"]
+    assert [action for action in iam["Actions"] if not iam_resources(action)] == []
+    # Poll names an export, which has no ARN, and not its source.
+    assert set(filter(iam_resources, iam["OnAny"])) <= {"rds:DescribeExportTasks"}
+
+
+@every_recipe
+def test_a_fixed_arn_of_a_run_is_one_that_an_action_takes(name: str) -> None:
+    iam = RECIPES[name]["Iam"]
+    for run in iam["Runs"]:
+        if "Arn" in run:
+            arn, service = run["Arn"].replace("AWS::", ""), run["Arn"].split(":")[4]
+            actions = [action for action in iam["Actions"] if action.startswith(f"{service}:")]
+            kinds = {kind for action in actions for kind in iam_resources(action)}
+            known = IAM[service]["Resources"]
+            formats = [form for kind in kinds for form in known[kind.lower()]["ARNFormats"]]
+            prefix = re.sub(r"(longhaul-)?\*$", ".*", arn).replace("AccountId", "Account")
+            assert prefix in formats
