@@ -3,8 +3,41 @@
 use serde::Deserialize;
 use serde_json::Value;
 
+macro_rules! recipe {
+    ($client:literal, $operation:literal) => {
+        (
+            concat!($client, ":", $operation),
+            include_str!(concat!("../../recipes/", $client, "-", $operation, ".json")),
+        )
+    };
+}
+
 /// By name.
-const RECIPES: &[(&str, &str)] = &[];
+const RECIPES: &[(&str, &str)] = &[
+    recipe!("amplify", "StartJob"),
+    recipe!("athena", "StartQueryExecution"),
+    recipe!("autoscaling", "StartInstanceRefresh"),
+    recipe!("batch", "SubmitJob"),
+    recipe!("bedrock", "CreateModelCustomizationJob"),
+    recipe!("bedrock-agent", "StartIngestionJob"),
+    recipe!("cloudfront", "CreateInvalidation"),
+    recipe!("codebuild", "StartBuild"),
+    recipe!("datasync", "StartTaskExecution"),
+    recipe!("dms", "StartReplicationTask"),
+    recipe!("dynamodb", "ExportTableToPointInTime"),
+    recipe!("ec2", "CreateImage"),
+    recipe!("ec2", "CreateSnapshot"),
+    recipe!("ecs", "RunTask"),
+    recipe!("emr-serverless", "StartJobRun"),
+    recipe!("glue", "StartJobRun"),
+    recipe!("imagebuilder", "StartImagePipelineExecution"),
+    recipe!("rds", "CreateDBSnapshot"),
+    recipe!("rds", "StartExportTask"),
+    recipe!("redshift-data", "ExecuteStatement"),
+    recipe!("sagemaker", "CreateTrainingJob"),
+    recipe!("ssm", "StartAutomationExecution"),
+    recipe!("stepfunctions", "StartExecution"),
+];
 
 pub fn recipe_names() -> impl Iterator<Item = &'static str> {
     RECIPES.iter().map(|(name, _)| *name)
