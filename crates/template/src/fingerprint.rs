@@ -67,6 +67,13 @@ impl Fingerprints {
         let fix = "Pass the value that you deploy with: --parameter NAME=VALUE";
         Some(self.missing[vertex].as_ref()?.warning(id, fix))
     }
+
+    pub fn unseen_by_role(&self, vertex: usize, owner: &str) -> Option<Problem> {
+        let fix = "Pass --parameter NAME=VALUE, or a new --salt whenever the value changes. A role \
+                   that is updated may lose the rights to stop or delete the last run";
+        let unseen = self.hidden[vertex].as_ref().or(self.missing[vertex].as_ref())?;
+        Some(unseen.warning(&format!("The role of {owner}"), fix))
+    }
 }
 
 impl Unseen {

@@ -17,6 +17,8 @@ pub(crate) enum Kind {
     SamAlias,
     /// An API that SAM will make for events that name none.
     SamApi,
+    /// The role that the transform is about to make for the resource of this name.
+    JobRole,
     Globals,
     Parameter,
     Condition,
@@ -84,6 +86,14 @@ impl<'a> Graph<'a> {
             vertex.edges.dedup();
         }
         graph
+    }
+
+    /// Adds a role that is not in the template yet, and gives its vertex.
+    pub fn add_job_role(&mut self, owner: &'a str, role: &'a Node) -> usize {
+        self.add(Kind::JobRole, owner, role);
+        let vertex = self.vertices.len() - 1;
+        self.connect(vertex);
+        vertex
     }
 
     pub fn find(&self, kind: Kind, name: &str) -> Option<usize> {

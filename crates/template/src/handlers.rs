@@ -15,17 +15,25 @@ const TAG: &str = "longhaul";
 /// The functions and state machines of this template that its Longhaul resources call, or that its
 /// `defaults` name: the last resource of a type needs them for its Delete after it is taken out.
 pub(crate) fn defined_in(root: &Node, defaults: Option<&Node>) -> BTreeSet<String> {
-    let graph = Graph::new(root);
-    let by_name: HashMap<Digest, &str> = root
-        .section("Resources")
-        .filter_map(|(id, resource)| Some((digest(given_name(resource)?), id)))
-        .collect();
     let per_type = defaults.into_iter().flat_map(Node::entries).map(|(_, settings)| settings);
-    let mut pending: Vec<&Node> = managed_resources(root)
+    let values = managed_resources(root)
         .iter()
         .map(|managed| managed.settings)
         .chain(per_type)
         .flat_map(|settings| HANDLER_SETTINGS.iter().filter_map(|key| settings.get(key)))
+        .collect();
+    named_by(root, &Graph::new(root), values)
+}
+
+/// The functions and state machines of this template that the `pending` values name.
+pub(crate) fn named_by<'a>(
+    root: &'a Node,
+    graph: &Graph<'a>,
+    mut pending: Vec<&'a Node>,
+) -> BTreeSet<String> {
+    let by_name: HashMap<Digest, &str> = root
+        .section("Resources")
+        .filter_map(|(id, resource)| Some((digest(given_name(resource)?), id)))
         .collect();
     let (mut handlers, mut seen) = (BTreeSet::new(), HashSet::new());
     while let Some(value) = pending.pop() {

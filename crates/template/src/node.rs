@@ -42,6 +42,10 @@ impl Node {
         Value::Map(Box::new(entries.collect())).into()
     }
 
+    pub fn call_of(function: &str, argument: Node) -> Self {
+        Self::map([(function, argument)])
+    }
+
     pub fn empty_map() -> Self {
         Value::Map(Box::default()).into()
     }

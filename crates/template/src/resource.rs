@@ -10,8 +10,11 @@ pub(crate) const HANDLE_TYPE: &str = "AWS::CloudFormation::WaitConditionHandle";
 pub(crate) const WAIT_TYPE: &str = "AWS::CloudFormation::WaitCondition";
 
 /// The settings that name what Longhaul calls.
-pub(crate) const HANDLER_SETTINGS: [&str; 4] =
-    ["OnEvent", "IsComplete", "StateMachine", "Callback"];
+pub(crate) const HANDLER_SETTINGS: [&str; 5] =
+    ["OnEvent", "IsComplete", "OnCancel", "StateMachine", "Callback"];
+
+/// The settings that say what a job calls, and with which rights.
+pub(crate) const JOB_SETTINGS: [&str; 4] = ["Job", "Role", "Allow", "Region"];
 
 pub(crate) fn type_of(resource: &Node) -> &str {
     resource.get("Type").and_then(Node::text).unwrap_or_default()
@@ -60,7 +63,11 @@ pub(crate) fn imported_backend(resource: &Node) -> Option<&str> {
 }
 
 pub(crate) fn has_own_handle(settings: &Node) -> bool {
-    settings.get("WaitHandle").is_some_and(|handle| !handle.is_null() && !handle.is_no_value())
+    settings.get("WaitHandle").is_some_and(is_set)
+}
+
+pub(crate) fn is_set(value: &Node) -> bool {
+    !value.is_null() && !value.is_no_value()
 }
 
 pub(crate) fn other_backend(managed: Managed<'_>, backend: &str) -> Option<Problem> {

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use longhaul_core::job::Job;
 use longhaul_core::settings::{self, MAX_TIMEOUT, Rate, Reading, Settings};
 use longhaul_core::{Kind, ServiceTimeout, duration};
 
@@ -15,6 +16,9 @@ use crate::write::json::to_value;
 
 /// Stands in for a value that only CloudFormation can compute. Complaints that quote it are dropped.
 const UNKNOWN: &str = "<unknown>";
+
+/// The keys of a definition that call AWS.
+const STEPS: [&str; 5] = ["Start", "Find", "Poll", "Stop", "Delete"];
 
 /// Every combination of this many conditions is tried. Values under further ones are unknown.
 const MOST_CONDITIONS: usize = 6;
@@ -211,14 +215,52 @@ fn read(settings: &Node, known: KnownValues<'_>, conditions: &[(&str, bool)]) ->
     if let Some(data) = resolved.at_mut(&["Adopt", "Data"]).filter(|data| data.call().is_some()) {
         *data = Node::empty_map();
     }
+    // The transform makes a `Role` of `Allow`.
+    if resolved.get("Job").and(resolved.get("Allow")).is_some() && resolved.get("Role").is_none() {
+        resolved.set("Role", UNKNOWN.into());
+    }
     mask_unknown(&mut resolved);
     let mut reading = Settings::parse(&to_value(&resolved));
     if resolved.text() == Some(UNKNOWN) {
         reading.errors.clear();
     }
-    reading.errors.retain(|problem| !problem.message.contains(UNKNOWN));
+    reading.errors.retain(|problem| {
+        let path: Vec<_> = problem.path.split('.').collect();
+        // A definition's errors do not quote a value of the wrong shape.
+        let is_shape = path[0] == "Job" && !problem.message.starts_with("unknown");
+        !(problem.message.contains(UNKNOWN) || is_shape && is_unknown(&resolved, &path))
+    });
     reading.warnings.retain(|problem| !problem.message.contains(UNKNOWN));
     (resolved, reading)
+}
+
+/// The job that `setting` describes, if it is known which actions that job needs.
+pub(crate) fn read_job(
+    managed: Managed<'_>,
+    setting: &Node,
+    known: KnownValues<'_>,
+) -> Result<Job, Problem> {
+    let settings = Node::map([("Job", setting.clone()), ("Role", UNKNOWN.into())]);
+    let (resolved, reading) = read(&settings, known, &[]);
+    let job = Job::parse(&to_value(&resolved));
+    if let (None, Some(error)) = (&job, reading.errors.first()) {
+        let (place, message, fix) = describe(managed, error);
+        return Err(Problem::error("bad-setting", place, message, fix));
+    }
+    let has = |key| resolved.at(&["Job", key]).is_some();
+    let calls_are_known = STEPS.iter().all(|step| !is_unknown(&resolved, &["Job", step, "Call"]));
+    let is_known = |job: &Job| {
+        (has("Recipe") || has("Actions") || calls_are_known)
+            && job.actions().iter().all(|action| action != UNKNOWN)
+    };
+    job.filter(is_known).ok_or_else(|| {
+        Problem::error(
+            "job-role",
+            setting.place,
+            format!("{}: Job is computed, so Allow cannot tell which actions it needs", managed.id),
+            "Write out its Recipe or its Actions, or set Role instead",
+        )
+    })
 }
 
 /// Whether the backend would take `value` for the setting `name`, as far as can be known.

@@ -1,6 +1,8 @@
 //! What would go wrong in a deployment, found before it.
 
+mod callbacks;
 mod hand_written;
+mod jobs;
 mod locations;
 mod rates;
 mod resources;

@@ -3,7 +3,7 @@
 use longhaul_core::{Kind, duration};
 
 use super::hand_written::HandWritten;
-use super::{locations, typos};
+use super::{callbacks, jobs, locations, typos};
 
 use crate::fingerprint::Fingerprints;
 use crate::graph::{self, Graph};
@@ -41,6 +41,10 @@ pub(super) fn check(
         problems.extend(typos::misplaced_settings(managed, known));
         problems.extend(typos::misnamed_handlers(root, &graph, managed));
         problems.extend(locations::check(root, managed, options));
+        problems.extend(jobs::parameters(managed, known));
+        if !is_transformed {
+            problems.extend(jobs::allow_without_transform(managed, &options.macro_name));
+        }
         unquoted_numbers(managed, problems);
         if timing.may_be_optimistic {
             problems.push(Problem::warning(
@@ -71,6 +75,7 @@ pub(super) fn check(
     problems.extend(
         root.section("Resources").filter_map(|(id, r)| no_settings(id, r, &options.backend)),
     );
+    problems.extend(callbacks::long_timeouts(root, &graph, known));
     for id in handlers::defined_in(root, None) {
         problems.extend(handlers::other_backend(root, &id, &options.backend));
         let tags = root.at(&["Resources", &id, "Properties", "Tags"]);
@@ -227,7 +232,7 @@ fn no_settings(id: &str, resource: &Node, backend: &str) -> Option<Problem> {
     }
     let fix = match nearest("Longhaul", properties.entries().map(|(name, _)| name)) {
         Some(near) => format!("Rename {near} to Longhaul"),
-        None => "Add it, with OnEvent, StateMachine or Callback in it".to_owned(),
+        None => "Add it, with Job, OnEvent, StateMachine or Callback in it".to_owned(),
     };
     let message = format!("{id} uses Longhaul's ServiceToken but has no Longhaul property");
     Some(Problem::error("bad-setting", properties.place, message, fix))

@@ -133,7 +133,7 @@ fn declare(
 }
 
 /// A companion takes the resource's condition. It has nothing to retain, so it takes no policies.
-fn header(kind: &str, beside: &Node) -> Node {
+pub(super) fn header(kind: &str, beside: &Node) -> Node {
     let condition = beside.get("Condition").map(|condition| ("Condition", condition.clone()));
     Node::map([("Type", kind.into())].into_iter().chain(condition))
 }

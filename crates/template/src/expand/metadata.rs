@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::node::Node;
 use crate::problem::{Problem, nearest};
-use crate::resource::{is_custom_type, own_provider, settings_of, type_of};
+use crate::resource::{JOB_SETTINGS, is_custom_type, is_set, own_provider, settings_of, type_of};
 use crate::size::{MAX_BYTES, too_large};
 
 const SECTIONS: [&str; 2] = ["Defaults", "Limits"];
@@ -13,7 +13,11 @@ const SECTIONS: [&str; 2] = ["Defaults", "Limits"];
 const GROUPS: [&str; 4] = ["Timeouts", "Polling", "Throttle", "Adopt"];
 
 /// A resource has handlers of one of these kinds.
-const HANDLER_KINDS: [&[&str]; 3] = [&["OnEvent", "IsComplete"], &["StateMachine"], &["Callback"]];
+const HANDLER_KINDS: [&[&str]; 4] =
+    [&["OnEvent", "IsComplete", "OnCancel"], &["StateMachine"], &["Callback"], &JOB_SETTINGS];
+
+/// A job gets its rights from one of these.
+const RIGHTS: [&str; 2] = ["Role", "Allow"];
 
 #[derive(Default)]
 pub(crate) struct Metadata {
@@ -120,7 +124,11 @@ fn merge_settings(own: &mut Node, defaults: &Node) {
     let own_kind = HANDLER_KINDS.into_iter().find(|kind| {
         kind.iter().any(|&key| own.get(key).is_some_and(|handler| !handler.is_no_value()))
     });
+    let own_rights = RIGHTS.into_iter().find(|key| own.get(key).is_some_and(is_set));
     for (key, default) in defaults.entries() {
+        if RIGHTS.contains(&key) && own_rights.is_some_and(|own| own != key) {
+            continue;
+        }
         let is_handler = HANDLER_KINDS.iter().any(|kind| kind.contains(&key));
         if is_handler && own_kind.is_some_and(|kind| !kind.contains(&key)) {
             continue;

@@ -1,13 +1,16 @@
 //! The transform, step by step.
 
 mod after;
+mod arns;
 mod companions;
 mod lanes;
 pub(crate) mod metadata;
 mod names;
 mod plan;
+mod policy;
 mod precedence;
 mod rewire;
+mod role;
 mod schedule;
 
 use std::collections::HashMap;
@@ -38,6 +41,8 @@ pub(crate) fn expand(root: &mut Node, options: &Options) -> Result<Vec<Problem>,
     for handler in handlers::defined_in(root, Some(&metadata.defaults)) {
         warnings.extend(handlers::opt_in(root, &handler, &options.backend));
     }
+    // From here on a role is a dependency like any other, so handles and relays come after it.
+    role::add_roles(root, options, &mut warnings)?;
 
     let graph = Graph::new(root);
     let known = KnownValues::new(root, &options.parameters);

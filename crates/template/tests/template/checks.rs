@@ -38,7 +38,7 @@ const BY_HAND: &str = "Resources:
   App: {Type: X, DependsOn: Schema, Properties: {Db: !Ref Db}}
 ";
 
-fn problems(text: &str) -> Vec<Problem> {
+pub fn problems(text: &str) -> Vec<Problem> {
     parse(text).check(&Options::default())
 }
 
@@ -51,7 +51,7 @@ fn after_edit(template: &str, from: &str, to: &str) -> (Vec<String>, String) {
     (found.iter().map(summary).collect(), found.iter().map(Problem::to_string).collect())
 }
 
-fn assert_reports(template: &str, cases: &[(&str, &str, &str, &str)]) {
+pub fn assert_reports(template: &str, cases: &[(&str, &str, &str, &str)]) {
     for &(from, to, expected, text) in cases {
         let (found, texts) = after_edit(template, from, to);
         assert_eq!(found, [expected], "{to}: {texts}");

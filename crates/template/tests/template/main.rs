@@ -2,6 +2,8 @@
 
 mod checks;
 mod graphs;
+mod job_checks;
+mod job_roles;
 mod limits;
 mod long_chains;
 mod loops;

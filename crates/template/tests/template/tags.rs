@@ -28,6 +28,7 @@ fn the_handler_is_tagged_however_it_is_named_and_nothing_else_is() {
         ("OnEvent: !GetAtt Fn.Arn", &["Fn"][..]),
         ("OnEvent: named", &["Fn"]),
         ("OnEvent: elsewhere, Trigger: !Ref Fn", &[]),
+        ("OnEvent: elsewhere, OnCancel: !Ref Alias", &["Fn"]),
         ("OnEvent: !Ref Alias", &["Fn"]),
         ("Callback: !Ref Version", &["Fn"]),
         ("OnEvent: !Sub '${Fn.Arn}:live', IsComplete: !Ref Sam.Alias", &["Fn", "Sam"]),

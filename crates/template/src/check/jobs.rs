@@ -1,0 +1,74 @@
+//! The checks of a resource with a `Job`, beyond those of the backend's own validator.
+
+use longhaul_core::job::{Job, Recipe};
+use longhaul_core::settings::{OPTIONAL, PROPERTY};
+
+use crate::node::Node;
+use crate::parameters::KnownValues;
+use crate::problem::{Problem, nearest};
+use crate::resource::{Managed, is_set};
+use crate::timing::read_job;
+
+/// The properties that are not passed to `Start`.
+const OWN_PROPERTIES: [&str; 3] = ["ServiceToken", "ServiceTimeout", PROPERTY];
+
+pub(super) fn allow_without_transform(managed: Managed<'_>, macro_name: &str) -> Option<Problem> {
+    let allow = managed.settings.get("Allow").filter(|allow| is_set(allow))?;
+    Some(Problem::error(
+        "missing-transform",
+        allow.place,
+        format!("{}: Allow makes no role without the transform", managed.id),
+        format!("Add {macro_name} to Transform, or set Role instead"),
+    ))
+}
+
+/// Holds the parameters of `Start` against those of the recipe's operation.
+pub(super) fn parameters(managed: Managed<'_>, known: KnownValues<'_>) -> Vec<Problem> {
+    let Some(setting) = managed.settings.get("Job") else { return Vec::new() };
+    let Ok(job) = read_job(managed, setting, known) else { return Vec::new() };
+    let Some(recipe) = job.recipe() else { return Vec::new() };
+    let start = setting.get("Start");
+    let is_replaced =
+        start.is_some_and(|start| !start.is_plain_map() || start.get("Call").is_some());
+    let is_computed = |node: &Node| node.call().is_some() || node.get("Fn::Transform").is_some();
+    if is_replaced || setting.at(&["Start", "With"]).is_some_and(is_computed) {
+        return Vec::new();
+    }
+    let given = match job.start_takes_properties() {
+        true => managed.resource.get("Properties"),
+        false => setting.at(&["Start", "Parameters"]),
+    };
+    match given.filter(|given| !is_computed(given)) {
+        Some(given) => compare(managed, given, &job, &recipe),
+        None => Vec::new(),
+    }
+}
+
+fn compare(managed: Managed<'_>, given: &Node, job: &Job, recipe: &Recipe) -> Vec<Problem> {
+    let (id, required) = (managed.id, &recipe.parameters.required);
+    let all = || required.iter().chain(&recipe.parameters.optional).map(String::as_str);
+    let is_unknown = |name: &str| !OWN_PROPERTIES.contains(&name) && all().all(|own| own != name);
+    let (mut problems, mut meant) = (Vec::new(), Vec::new());
+    for (name, value) in given.entries().filter(|(name, value)| is_unknown(name) && is_set(value)) {
+        let message = format!("{id}: {name} is not a parameter of {}", recipe.name);
+        let near = nearest(name, all());
+        meant.extend(near);
+        let fix = match near {
+            _ if OPTIONAL.contains(&name) => "Indent it under Longhaul".to_owned(),
+            Some(near) => format!("Did you mean {near}?"),
+            None => "Remove it. If AWS has added it since, name the operation in Job.Start.Call"
+                .to_owned(),
+        };
+        problems.push(Problem::error("job-parameter", value.place, message, fix));
+    }
+    for name in required.iter().filter(|name| !meant.contains(&name.as_str())) {
+        if !given.get(name).is_some_and(is_set) && !job.start_sets(name) {
+            let message = format!("{id}: {} needs the parameter {name}", recipe.name);
+            let place =
+                if job.start_takes_properties() { "Properties" } else { "Start.Parameters" };
+            let fix = format!("Add {name} to {place}");
+            problems.push(Problem::error("job-parameter", given.place, message, fix));
+        }
+    }
+    problems
+}

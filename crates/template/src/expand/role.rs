@@ -1,0 +1,142 @@
+//! The role that `Allow` stands for.
+//!
+//! ```text
+//! what Allow names <- DbRole<hash> <- DbHandle<hash>, Db's relays <- Db
+//! ```
+//!
+//! CloudFormation updates a role before the resource that uses it, and cleans up after both. A role
+//! that was updated could no longer stop or delete the old run, so each change makes a new role.
+
+use std::collections::HashMap;
+
+use super::companions::header;
+use super::names::Names;
+use super::policy::Policy;
+use crate::fingerprint::{Fingerprints, digest};
+use crate::graph::Graph;
+use crate::node::{Map, Node, Value};
+use crate::options::Options;
+use crate::parameters::KnownValues;
+use crate::problem::Problem;
+use crate::resource::{Managed, is_set, managed_resources};
+use crate::size::MAX_BYTES;
+use crate::timing::read_job;
+
+const TAG: &str = "longhaul-job";
+
+/// Replaces each `Allow` by a `Role` that names a new role.
+pub(super) fn add_roles(
+    root: &mut Node,
+    options: &Options,
+    warnings: &mut Vec<Problem>,
+) -> Result<(), Problem> {
+    let known = KnownValues::new(root, &options.parameters);
+    let (mut owners, mut roles, mut room) = (Vec::new(), Vec::new(), MAX_BYTES);
+    for managed in managed_resources(root) {
+        let Some(allow) = managed.settings.get("Allow") else { continue };
+        owners.push(managed.id.to_owned());
+        if is_set(allow) {
+            let statements = statements(managed, allow, root, known, &mut room, warnings)?;
+            roles.push((managed.id, declare(managed, statements, &options.backend)));
+        }
+    }
+    if owners.is_empty() {
+        return Ok(());
+    }
+    let ids = logical_ids(root, &roles, options, warnings);
+    let mut roles: Map = roles.into_iter().map(|(id, role)| (id.to_owned(), role)).collect();
+    let ids: HashMap<_, _> = roles.keys().cloned().zip(ids).collect();
+    for id in owners {
+        let Some(settings) = root.at_mut(&["Resources", &id, "Properties", "Longhaul"]) else {
+            continue;
+        };
+        settings.remove("Allow");
+        if let Some(role) = ids.get(&id) {
+            let arn = Node::list([role.as_str().into(), "Arn".into()]);
+            settings.set("Role", Node::map([("Fn::GetAtt", arn)]));
+        }
+    }
+    if let Some(Node { value: Value::Map(resources), .. }) = root.get_mut("Resources") {
+        for (id, resource) in std::mem::take(&mut **resources) {
+            let role = ids.get(&id).cloned().zip(roles.swap_remove(&id));
+            resources.extend([(id, resource)].into_iter().chain(role));
+        }
+    }
+    Ok(())
+}
+
+/// `room` is how many more bytes all the template's roles may take.
+fn statements(
+    managed: Managed<'_>,
+    allow: &Node,
+    root: &Node,
+    known: KnownValues<'_>,
+    room: &mut usize,
+    warnings: &mut Vec<Problem>,
+) -> Result<Vec<Node>, Problem> {
+    let Managed { id, settings, .. } = managed;
+    let refusal = |fault: &str, fix: &str| {
+        Problem::error("bad-setting", allow.place, format!("{id}: Allow: {fault}"), fix)
+    };
+    if settings.get("Role").is_some_and(is_set) {
+        return Err(refusal("cannot be set with Role", "Keep one"));
+    }
+    let Some(job) = settings.get("Job").filter(|job| is_set(job)) else {
+        return Err(refusal("goes with Job", "Remove it, as a handler has a role of its own"));
+    };
+    let mut policy = Policy { managed, root, known, room, warnings };
+    let statements = policy.per_branch(job, &mut |policy, job| {
+        policy.statements(&read_job(managed, job, known)?, allow)
+    })?;
+    if statements.is_empty() {
+        return Err(refusal("gives the job no rights", "List the ARNs that the job works on"));
+    }
+    Ok(statements)
+}
+
+fn declare(managed: Managed<'_>, statements: Vec<Node>, backend: &str) -> Node {
+    let document = |statements| {
+        Node::map([("Version", "2012-10-17".into()), ("Statement", Node::list(statements))])
+    };
+    let principal = Node::call_of("Fn::ImportValue", format!("{backend}-JobRole").as_str().into());
+    let stack = Node::map([("sts:ExternalId", Node::call_of("Ref", "AWS::StackId".into()))]);
+    let trust = Node::map([
+        ("Effect", "Allow".into()),
+        ("Principal", Node::map([("AWS", principal)])),
+        ("Action", "sts:AssumeRole".into()),
+        ("Condition", Node::map([("StringEquals", stack)])),
+    ]);
+    let policy =
+        Node::map([("PolicyName", "job".into()), ("PolicyDocument", document(statements))]);
+    let properties = Node::map([
+        ("AssumeRolePolicyDocument", document(vec![trust])),
+        ("Policies", Node::list([policy])),
+        ("Tags", Node::list([Node::map([("Key", TAG.into()), ("Value", backend.into())])])),
+    ]);
+    let mut role = header("AWS::IAM::Role", managed.resource);
+    role.set("Properties", properties);
+    role
+}
+
+/// Each ID has a hash of the role, and of the parameters and resources that its ARNs come from.
+fn logical_ids(
+    root: &Node,
+    roles: &[(&str, Node)],
+    options: &Options,
+    warnings: &mut Vec<Problem>,
+) -> Vec<String> {
+    let mut graph = Graph::new(root);
+    let vertices: Vec<_> = roles.iter().map(|(id, role)| graph.add_job_role(id, role)).collect();
+    let fingerprints = Fingerprints::new(&graph, KnownValues::new(root, &options.parameters));
+    let mut names = Names::new(root);
+    let logical_id = |((id, _), vertex): (&(&str, Node), usize)| {
+        let salt = options.salt.as_deref().filter(|_| fingerprints.needs_salt(vertex));
+        if salt.is_none() {
+            warnings.extend(fingerprints.unseen_by_role(vertex, id));
+        }
+        let own = hex::encode(fingerprints.digest(vertex));
+        let facts = Node::list([own.as_str()].into_iter().chain(salt).map(Node::from));
+        names.unique_id(id, &format!("Role{}", hex::encode_upper(&digest(&facts)[..6])))
+    };
+    roles.iter().zip(vertices).map(logical_id).collect()
+}

@@ -1,0 +1,93 @@
+//! What `longhaul check` reports of jobs, and of a `Callback` function's timeout.
+
+use crate::checks::{assert_reports, problems};
+
+const JOB: &str = "Transform: Longhaul
+Resources:
+  Backfill:
+    Type: Custom::Backfill
+    Properties:
+      ServiceToken: !ImportValue longhaul-ServiceToken
+      Longhaul:
+        Job: glue:StartJobRun
+        Allow: [!Sub 'arn:aws:glue:${AWS::Region}:${AWS::AccountId}:job/${Etl}']
+      JobName: !Ref Etl
+      Arguments: {--day: monday}
+  Etl: {Type: AWS::Glue::Job}
+";
+
+const RECIPE: &str = "Job: glue:StartJobRun";
+const ALLOW: &str = "Allow: [!Sub 'arn:aws:glue:${AWS::Region}:${AWS::AccountId}:job/${Etl}']";
+
+fn with_keys(keys: &str) -> String {
+    format!("Job:\n          Recipe: glue:StartJobRun\n          {keys}")
+}
+
+#[test]
+fn a_mistake_in_a_job_has_its_line_and_its_fix() {
+    assert_reports(
+        JOB,
+        &[
+            ("StartJobRun", "StartJobRnu", "8 error bad-setting", "Did you mean glue:StartJobRun?"),
+            (RECIPE, &with_keys("Succeeded: Poll.["), "10 error bad-setting", "is not JMESPath"),
+            (RECIPE, &with_keys("Id: Strat.Id"), "10 error bad-setting", "Did you mean Start?"),
+            (RECIPE, &with_keys("Sucseeded: !Ref Etl"), "10 error bad-setting", "mean Succeeded?"),
+            (ALLOW, "", "7 error bad-setting", "Role: missing"),
+            (RECIPE, "OnEvent: handler", "9 error bad-setting", "goes with Job"),
+            ("Transform: Longhaul", "", "9 error missing-transform", "or set Role"),
+            ("JobName", "Jobname", "10 error job-parameter", "Did you mean JobName?"),
+            ("Arguments", "Argumnets", "11 error job-parameter", "Did you mean Arguments?"),
+            ("Arguments", "Colour", "11 error job-parameter", "Remove it"),
+            ("Arguments: {--day: monday}", "Region: eu-west-1", "11 error job-parameter", "Indent"),
+            ("JobName: !Ref Etl", "", "5 error job-parameter", "Add JobName to Properties"),
+            ("!Ref Etl", "!Ref AWS::NoValue", "5 error job-parameter", "needs the parameter"),
+            (RECIPE, &with_keys("Start: {Parameters: {}}"), "10 error job-parameter", "to Start"),
+            (ALLOW, "Allow: ['{{resolve:ssm:job}}']", "9 warning job-role", "AWS::SSM::Parameter"),
+        ],
+    );
+    let passing = JOB.replace(RECIPE, &with_keys("Actions: ['iam:PassRole']"));
+    let any_role = "Allow: ['arn:aws:iam::111122223333:role/*']";
+    assert_reports(&passing, &[(ALLOW, any_role, "11 warning job-role", "each role's own ARN")]);
+}
+
+#[test]
+fn what_is_computed_or_given_in_another_way_is_no_mistake() {
+    let own_role = JOB.replace(ALLOW, "Role: !ImportValue role");
+    let unnamed = JOB.replace("JobName: !Ref Etl", "");
+    for text in [
+        JOB.to_owned(),
+        own_role.replace(RECIPE, "Job: !ImportValue recipe"),
+        own_role.replace(RECIPE, "Job: {Recipe: !ImportValue recipe}"),
+        JOB.replace(RECIPE, &with_keys("Succeeded: !Sub \"Poll.State == '${Etl}'\"")),
+        JOB.replace(RECIPE, &with_keys("Poll: {Call: !ImportValue call, With: !ImportValue all}")),
+        JOB.replace(RECIPE, &with_keys("Stop: !ImportValue stop")),
+        JOB.replace("JobName: !Ref Etl", "Fn::Transform: {Name: AWS::Include}"),
+        unnamed.replace(RECIPE, &with_keys("Start: {With: {JobName: Token}}")),
+        unnamed.replace(RECIPE, &with_keys("Start: {Parameters: {JobName: etl}}")),
+        JOB.replace("Arguments", "New").replace(RECIPE, &with_keys("Start: {Call: 'glue:Other'}")),
+    ] {
+        assert_eq!(problems(&text), [], "{text}");
+    }
+}
+
+#[test]
+fn a_handlers_own_role_and_region_are_not_misplaced_settings() {
+    let properties = "Region: eu-west-1\n      Role: arn:aws:iam::111122223333:role/own";
+    let text = JOB.replace(RECIPE, "OnEvent: handler").replace(ALLOW, "");
+    assert_eq!(problems(&text.replace("JobName: !Ref Etl", properties)), []);
+}
+
+#[test]
+fn a_callback_function_may_not_outlast_the_backends_watch() {
+    let text = "Transform: Longhaul
+Globals: {Function: {Timeout: 3}}
+Resources:
+  Db: {Type: Custom::Db, Properties: {ServiceToken: token, Longhaul: {Callback: !Ref Fn.Alias}}}
+  Fn: {Type: AWS::Serverless::Function, Properties: {Timeout: 840}}
+";
+    assert_eq!(problems(text), []);
+    assert_eq!(problems(&text.replace("840", "900").replace("Callback", "OnEvent")), []);
+    assert_reports(text, &[("840", "841", "5 warning callback-timeout", "840 or less")]);
+    let inheriting = text.replace("Timeout: 840", "");
+    assert_reports(&inheriting, &[("3", "900", "2 warning callback-timeout", "for 900 s")]);
+}

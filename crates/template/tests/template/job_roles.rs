@@ -1,0 +1,364 @@
+//! The role that the transform writes for `Allow`.
+
+use std::collections::BTreeSet;
+
+use longhaul_core::job::{Recipe, recipe_names};
+use longhaul_template::{Format, Options};
+use serde_json::{Value, json};
+
+use crate::model::ancestors;
+use crate::support::*;
+
+const MACHINE: &str = "arn:aws:states:eu-west-1:111122223333:stateMachine:load";
+const RUNS: &str = "arn:aws:states:eu-west-1:111122223333:execution:load:*";
+const ROLE: &str = "arn:aws:iam::111122223333:role/task";
+
+fn job(settings: &str) -> String {
+    format!(
+        "Parameters:
+  Arn: {{Type: String, Default: 'arn:aws:glue:eu-west-1:111122223333:job/first'}}
+  Arns: {{Type: CommaDelimitedList}}
+  Day: {{Type: String, Default: monday}}
+Conditions: {{C: !Equals [!Ref Day, monday]}}
+Resources:
+  Machine: {{Type: AWS::StepFunctions::StateMachine, Properties: {{StateMachineName: load}}}}
+  TaskRole: {{Type: AWS::IAM::Role}}
+  Run:
+    Type: Custom::Run
+    Properties: {{ServiceToken: token, Longhaul: {{{settings}}}, Input: one}}
+"
+    )
+}
+
+fn role_of(all: &Value) -> &str {
+    all["Run"]["Properties"]["Longhaul"]["Role"]["Fn::GetAtt"][0].as_str().unwrap()
+}
+
+/// What CloudFormation makes of `value`. `outside` is the value of every parameter and import.
+fn evaluate(value: &Value, outside: &str, condition: bool) -> Value {
+    let inner = |value| evaluate(value, outside, condition);
+    let text = |value| inner(value).as_str().unwrap().to_owned();
+    let named = |name: &str| match name {
+        "AWS::NoValue" => Value::Null,
+        "AWS::Partition" => json!("aws"),
+        "AWS::Region" => json!("eu-west-1"),
+        "AWS::AccountId" => json!("111122223333"),
+        "Machine" | "Machine.Arn" => json!(MACHINE),
+        "TaskRole.Arn" => json!(ROLE),
+        "Arns" => outside.split(',').collect(),
+        _ => json!(outside),
+    };
+    let map = match value {
+        Value::Array(items) => return items.iter().map(inner).filter(|v| !v.is_null()).collect(),
+        Value::Object(map) => map,
+        _ => return value.clone(),
+    };
+    let (function, argument) = map.iter().next().unwrap();
+    match function.as_str() {
+        "Ref" | "Fn::ImportValue" => named(&text(argument)),
+        "Fn::GetAtt" => named(&format!("{}.{}", text(&argument[0]), text(&argument[1]))),
+        "Fn::If" => inner(&argument[if condition { 1 } else { 2 }]),
+        "Fn::Select" => inner(&argument[1])[argument[0].as_u64().unwrap() as usize].clone(),
+        "Fn::Split" => text(&argument[1]).split(&text(&argument[0])).collect(),
+        "Fn::Join" => json!(texts(&inner(&argument[1])).join(&text(&argument[0]))),
+        "Fn::Sub" => {
+            let pattern = text(argument.get(0).unwrap_or(argument));
+            let fill = |part: &str| match part.split_once('}') {
+                None => part.to_owned(),
+                Some((name, rest)) => {
+                    let value = argument[1].get(name).map_or_else(|| named(name), inner);
+                    format!("{}{rest}", value.as_str().unwrap())
+                }
+            };
+            json!(pattern.split("${").map(fill).collect::<String>())
+        }
+        _ => map.iter().map(|(key, child)| (key.clone(), inner(child))).collect(),
+    }
+}
+
+fn texts(list: &Value) -> Vec<String> {
+    serde_json::from_value(list.clone()).unwrap()
+}
+
+/// The resources on which the deployed role may take `action`.
+fn granted(all: &Value, action: &str, outside: &str, condition: bool) -> Vec<String> {
+    let policy = &all[role_of(all)]["Properties"]["Policies"][0]["PolicyDocument"];
+    let mut resources = BTreeSet::new();
+    for statement in evaluate(&policy["Statement"], outside, condition).as_array().unwrap() {
+        assert_eq!(statement["Effect"], "Allow");
+        assert_ne!(statement["Resource"], json!([]), "IAM refuses a statement with no resource");
+        if texts(&statement["Action"]).iter().any(|own| own == action) {
+            resources.extend(texts(&statement["Resource"]));
+        }
+    }
+    resources.into_iter().collect()
+}
+
+fn allowing(recipe: &str, allow: &str) -> Value {
+    resources(&job(&format!("Job: '{recipe}', Allow: {allow}")))
+}
+
+#[test]
+fn the_role_trusts_only_this_backend_for_this_stack() {
+    let options = Options { backend: "blue".into(), ..Options::default() };
+    let text = job("Job: 'glue:StartJobRun', Allow: [!Ref Arn]");
+    let all = &expand_with(&text, &options)["Resources"];
+    let expected = "
+  Type: AWS::IAM::Role
+  Properties:
+    AssumeRolePolicyDocument:
+      Version: '2012-10-17'
+      Statement:
+        - Effect: Allow
+          Principal: {AWS: !ImportValue blue-JobRole}
+          Action: sts:AssumeRole
+          Condition: {StringEquals: {'sts:ExternalId': !Ref 'AWS::StackId'}}
+    Policies:
+      - PolicyName: job
+        PolicyDocument:
+          Version: '2012-10-17'
+          Statement:
+            - Effect: Allow
+              Action: ['glue:BatchStopJobRun', 'glue:GetJobRun', 'glue:StartJobRun']
+              Resource: [!Ref Arn]
+    Tags: [{Key: longhaul-job, Value: blue}]";
+    assert_eq!(all[role_of(all)], yaml(expected));
+    let settings = format!("{{Job: 'glue:StartJobRun', Role: !GetAtt {}.Arn}}", role_of(all));
+    assert_eq!(all["Run"]["Properties"]["Longhaul"], yaml(&settings));
+    let expanded = parse(&text).expand(&options).unwrap().template.render(Format::Yaml);
+    assert_eq!(expand_with(&expanded, &options)["Resources"], *all);
+}
+
+#[test]
+fn runs_are_covered_however_the_arn_is_written() {
+    for allow in [
+        &format!("['{MACHINE}']"),
+        "[!Ref Machine]",
+        "!GetAtt Machine.Arn",
+        "[!Sub '${Machine.Arn}']",
+        "[!Sub 'arn:${AWS::Partition}:states:${AWS::Region}:${AWS::AccountId}:stateMachine:load']",
+        "[!ImportValue machine]",
+        "[!If [C, !Ref Machine, '*'], !Ref AWS::NoValue]",
+        "!If [C, [!Ref Machine], []]",
+        "!Ref Arns",
+        "!Split [',', !ImportValue machines]",
+    ] {
+        let all = allowing("stepfunctions:StartExecution", allow);
+        assert_eq!(
+            granted(&all, "states:StopExecution", MACHINE, true),
+            [RUNS, MACHINE],
+            "{allow}"
+        );
+    }
+    let all = allowing("datasync:StartTaskExecution", "[!Ref Arns, !GetAtt TaskRole.Arn]");
+    assert_eq!(
+        granted(&all, "datasync:CancelTaskExecution", "arn:a,arn:b", true),
+        ["arn:a", "arn:a/execution/*", ROLE, "arn:b", "arn:b/execution/*"]
+    );
+    let all = allowing("stepfunctions:StartExecution", "[!Sub 'arn:${AWS::Partition}:s3:::data']");
+    assert_eq!(granted(&all, "states:StopExecution", "", true), ["arn:aws:s3:::data"]);
+}
+
+#[test]
+fn a_run_with_an_arn_of_its_own_is_in_the_jobs_region() {
+    for (region, expected) in [
+        ("", "eu-west-1"),
+        (", Region: us-east-2", "us-east-2"),
+        (", Region: !If [C, !Ref AWS::NoValue, us-east-2]", "eu-west-1"),
+    ] {
+        let all = allowing("ec2:CreateSnapshot", &format!("['arn:volume']{region}"));
+        let snapshots = format!("arn:aws:ec2:{expected}::snapshot/*");
+        assert_eq!(granted(&all, "ec2:DeleteSnapshot", "", true), [&snapshots, "arn:volume"]);
+    }
+}
+
+#[test]
+fn every_recipe_gets_its_actions_and_a_star_only_where_iam_needs_one() {
+    assert!(recipe_names().count() > 0);
+    for name in recipe_names() {
+        let (iam, all) = (Recipe::named(name).unwrap().iam, allowing(name, &format!("['{ROLE}']")));
+        for action in iam.actions {
+            let resources = granted(&all, &action, "", true);
+            assert!(resources.contains(&ROLE.into()) && !resources.contains(&"*".into()), "{name}");
+        }
+        for action in iam.on_any {
+            assert_eq!(granted(&all, &action, "", true), ["*"], "{name}");
+        }
+    }
+}
+
+#[test]
+fn only_roles_without_a_wildcard_can_be_passed() {
+    let passed = |allow: &str, outside: &str| {
+        granted(&allowing("ecs:RunTask", allow), "iam:PassRole", outside, true)
+    };
+    for allow in [
+        "['*', !GetAtt TaskRole.Arn, !Ref Machine]",
+        &format!("['{ROLE}', 'arn:aws:iam::111122223333:role/*', 'arn:aws:iam::*:role/task']"),
+        "[!Sub 'arn:aws:iam::${AWS::AccountId}:role/task', !Sub 'arn:aws:s3:::${Day}']",
+        "[!ImportValue role]",
+        "!Ref Arns",
+    ] {
+        assert_eq!(passed(allow, ROLE), [ROLE], "{allow}");
+    }
+    for allow in ["['*']", "[!Sub '${TaskRole.Arn}?']", "['{{resolve:ssm:role}}']"] {
+        assert_eq!(passed(allow, ""), [""; 0], "{allow}");
+    }
+    for allow in ["[!ImportValue role]", "[!Ref Arn]", "!Ref Arns", "[!Sub '${Arn}']"] {
+        assert_eq!(passed(allow, &format!("{ROLE}*?")), [ROLE], "{allow}");
+    }
+}
+
+#[test]
+fn a_parameter_may_be_a_star() {
+    let both = format!("*,{ROLE}");
+    for (name, value, roles) in [("Arn", "*", &[][..]), ("Arns", &both, &[ROLE])] {
+        let text = job(&format!("Job: 'emr-serverless:StartJobRun', Allow: [!Ref {name}]"));
+        let all = &expand_with(&text, &given(&[(name, value)]))["Resources"];
+        assert_eq!(granted(all, "iam:PassRole", value, true), roles);
+        let resources = granted(all, "emr-serverless:GetJobRun", value, true);
+        assert_eq!(resources.iter().filter(|arn| arn.starts_with('*')).collect::<Vec<_>>(), ["*"]);
+    }
+}
+
+#[test]
+fn a_condition_chooses_the_arns_and_the_job() {
+    let all = allowing("ecs:RunTask", "['*', !If [C, !GetAtt TaskRole.Arn, !Ref AWS::NoValue]]");
+    assert_eq!(granted(&all, "iam:PassRole", "", true), [ROLE]);
+    assert_eq!(granted(&all, "iam:PassRole", "", false), [""; 0]);
+    let all = resources(&job("Job: !If [C, 'glue:StartJobRun', 'ecs:RunTask'], Allow: ['*']"));
+    assert_eq!(granted(&all, "glue:GetJobRun", "", true), ["*"]);
+    assert_eq!(granted(&all, "glue:GetJobRun", "", false), [""; 0]);
+}
+
+#[test]
+fn a_definition_gets_the_actions_that_it_lists_or_else_those_that_it_calls() {
+    let own = |rest: &str, action| {
+        let start = "Start: {Call: 'sqs:CreateQueue', Parameters: !Ref Arns}";
+        granted(
+            &resources(&job(&format!("Job: {{{start}, {rest}}}, Allow: '*'"))),
+            action,
+            "",
+            true,
+        )
+    };
+    assert_eq!(own("Delete: {Call: 'sqs:DeleteQueue'}", "sqs:DeleteQueue"), ["*"]);
+    assert_eq!(own("Actions: ['sqs:TagQueue']", "sqs:TagQueue"), ["*"]);
+    assert_eq!(own("Actions: ['sqs:TagQueue']", "sqs:CreateQueue"), [""; 0]);
+    assert_eq!(own("Actions: ['sqs:*', 'IAM:passrole']", "IAM:passrole"), [""; 0]);
+}
+
+#[test]
+fn a_role_that_cannot_be_written_is_refused() {
+    for (settings, expected) in [
+        ("Job: 'glue:StartJobRun', Allow: ['*'], Role: !Ref Arn", "cannot be set with Role"),
+        ("OnEvent: handler, Allow: ['*']", "goes with Job"),
+        ("Job: 'glue:StartJobRun', Allow: []", "no rights"),
+        ("Job: 'glue:StartJobRun', Allow: [etl]", "\"etl\" is not an ARN"),
+        ("Job: 'glue:StartJobRnu', Allow: ['*']", "is not a recipe"),
+        ("Job: !ImportValue recipe, Allow: ['*']", "which actions"),
+        ("Job: {Start: {Call: 'a:B'}, Delete: !If [C, {Call: 'a:C'}, false]}, Allow: '*'", "which"),
+        ("Job: {Start: {Call: 'a:B'}, Actions: !Ref Arns}, Allow: ['*']", "which actions"),
+        ("Job: {Start: {Call: 'a:B'}, Actions: ['iam:*']}, Allow: ['*']", "pass any role"),
+        ("Job: {Start: {Call: 'a:B'}, Actions: ['*']}, Allow: ['*']", "pass any role"),
+    ] {
+        let problem = refusal(&job(settings));
+        assert!(problem.message.contains(expected), "{settings}: {problem}");
+    }
+    let entries = "!If [C, 'arn:a', 'arn:b'],".repeat(10_000);
+    let problem = refusal(&job(&format!("Job: 'athena:StartQueryExecution', Allow: [{entries}]")));
+    assert!(problem.message.contains("size limit"), "{problem}");
+}
+
+const LONG_JOB: &str = "Job: {Recipe: 'ec2:CreateSnapshot', Start: {Parameters: {Size: 1}}},
+      Allow: [!Ref Arn, !Ref Machine, 'arn:fixed'], Region: us-east-2,
+      Timeouts: {Create: 8h, Delete: 2h}";
+
+/// Whether an edit renames the role, and whether it renames the handle.
+fn renames(text: &str, from: &str, to: &str) -> (bool, bool) {
+    assert!(text.contains(from), "{from}");
+    let (before, after) = (resources(text), resources(&text.replace(from, to)));
+    let role = |all: &Value| all["Run"]["Properties"]["Longhaul"]["Role"].clone();
+    (role(&before) != role(&after), handle_of(&before, "Run") != handle_of(&after, "Run"))
+}
+
+#[test]
+fn a_change_of_rights_makes_a_new_role_and_any_change_a_new_handle() {
+    let text = job(LONG_JOB);
+    for (from, to, expected) in [
+        ("arn:fixed", "arn:other", (true, true)),
+        ("job/first", "job/second", (true, true)),
+        ("StateMachineName: load", "StateMachineName: unload", (true, true)),
+        ("us-east-2", "us-west-2", (true, true)),
+        ("ec2:CreateSnapshot", "ec2:CreateImage", (true, true)),
+        ("Size: 1", "Size: 2", (false, true)),
+        ("Input: one", "Input: two", (false, true)),
+        ("Default: monday", "Default: friday", (false, false)),
+    ] {
+        assert_eq!(renames(&text, from, to), expected, "{from}");
+    }
+    let other = expand_with(&text, &given(&[("Arn", "arn:other")]));
+    assert_ne!(role_of(&other["Resources"]), role_of(&resources(&text)));
+    let own_role = job("Job: 'glue:StartJobRun', Role: !Ref Arn, Timeouts: {Create: 8h}");
+    assert_eq!(renames(&own_role, "111122223333", "444455556666"), (false, true));
+}
+
+#[test]
+fn an_arn_that_cannot_be_seen_salts_the_role_or_else_is_a_warning() {
+    let role =
+        |text: &str, salt| role_of(&expand_with(text, &salted(salt))["Resources"]).to_owned();
+    let seen = job("Job: 'glue:StartJobRun', Allow: [!Ref Arn]");
+    assert_eq!(role(&seen, "a"), role(&seen, "b"));
+    assert_eq!(warnings(&seen), []);
+    let unseen =
+        seen.replace("Arn: {Type: String", "Arn: {Type: AWS::SSM::Parameter::Value<String>");
+    assert_ne!(role(&unseen, "a"), role(&unseen, "b"));
+    assert!(warnings(&unseen)[0].message.starts_with("The role of Run can be updated"));
+}
+
+#[test]
+fn the_role_shares_the_condition_and_outlives_the_resource_and_its_relays() {
+    let text = job(LONG_JOB).replace("Custom::Run", "Custom::Run\n    Condition: C");
+    let mut expanded = expand(&text);
+    let all = expanded["Resources"].clone();
+    // The model takes a pseudo parameter for a missing resource.
+    for name in ["AWS::StackId", "AWS::Partition"] {
+        expanded["Parameters"][name] = json!({});
+    }
+    let order = ancestors(&expanded, &["C"]);
+    for id in ["Run", "RunRelay1", "RunRelay2", "RunReady", handle_of(&all, "Run")] {
+        assert!(order[id].contains(role_of(&all)), "{id}");
+    }
+    assert_eq!(ancestors(&expanded, &[]).keys().collect::<Vec<_>>(), ["Machine", "TaskRole"]);
+}
+
+#[test]
+fn a_role_waits_for_a_long_resource_that_it_names() {
+    let text = job("Job: 'glue:StartJobRun', Allow: [!GetAtt Db.Arn]");
+    let all = resources(&format!("{text}  Db: {{Type: Custom::Db, Properties: {{LONG}}}}"));
+    let policy = &all[role_of(&all)]["Properties"]["Policies"][0]["PolicyDocument"];
+    assert_eq!(policy["Statement"][0]["Resource"], yaml("[!GetAtt DbReady.Arn]"));
+}
+
+#[test]
+fn defaults_give_a_job_only_what_goes_with_the_resources_own_settings() {
+    let keys = |defaults: &str, own: &str| {
+        let metadata =
+            format!("Metadata: {{Longhaul: {{Defaults: {{Custom::Run: {{{defaults}}}}}}}}}");
+        let all = resources(&(job(own) + &metadata));
+        let mut keys = ids(&all["Run"]["Properties"]["Longhaul"]);
+        keys.sort_unstable();
+        (keys.join(" "), ids(&all).iter().any(|id| id.starts_with("RunRole")))
+    };
+    let allowed = "Job: 'glue:StartJobRun', Allow: ['*'], Region: us-east-2";
+    for (defaults, own, expected, has_role) in [
+        (allowed, "", "Job Region Role", true),
+        (allowed, "Role: !Ref Arn", "Job Region Role", false),
+        (allowed, "Allow: !Ref AWS::NoValue, Role: !Ref Arn", "Job Region Role", false),
+        (allowed, "OnEvent: handler", "OnEvent", false),
+        ("Job: 'glue:StartJobRun', Role: !Ref Arn", "Allow: ['*']", "Job Role", true),
+        ("OnEvent: handler, OnCancel: handler", allowed, "Job Region Role", true),
+    ] {
+        assert_eq!(keys(defaults, own), (expected.to_owned(), has_role), "{defaults} / {own}");
+    }
+}
