@@ -29,6 +29,8 @@ enum Command {
     Expand(templates::expand::Args),
     /// Find mistakes and risks in templates before they are deployed
     Check(templates::check::Args),
+    /// List the built-in job recipes, or print one
+    Jobs(templates::jobs::Args),
     #[command(flatten)]
     Operate(operate::Command),
     /// Print a shell's completion script
@@ -40,6 +42,7 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Expand(args) => templates::expand::run(args, &backend),
         Command::Check(args) => templates::check::run(args, &backend),
+        Command::Jobs(args) => templates::jobs::run(args),
         Command::Operate(command) => Ok(operate::run(command, &account, &backend)),
         Command::Completions { shell } => Ok(print_completions(shell)),
     };

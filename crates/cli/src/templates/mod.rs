@@ -4,3 +4,4 @@ pub mod check;
 mod deployment;
 pub mod expand;
 mod files;
+pub mod jobs;

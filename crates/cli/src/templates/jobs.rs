@@ -1,0 +1,120 @@
+//! `longhaul jobs`
+
+use std::io;
+use std::process::ExitCode;
+
+use longhaul_core::job::{Recipe, recipe_names};
+use longhaul_core::text;
+use longhaul_template::{Format, Template};
+use serde::{Serialize, Serializer};
+use serde_json::{Value, json};
+
+use super::files::print;
+
+/// A definition's keys and a step's, in the order in which they take effect.
+const ORDER: &str = "Recipe Start Find Id NewIds Poll Succeeded Failed Reason Progress Data Stop \
+                     Delete Call If Parameters With";
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The recipe to print, such as glue:StartJobRun
+    name: Option<String>,
+
+    /// Print JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let output = match args.name {
+        None => list(args.json),
+        Some(name) => match Recipe::named(&name) {
+            Some(recipe) if args.json => format!("{:#}\n", as_json(&recipe)),
+            Some(recipe) => as_yaml(&recipe)?,
+            None => {
+                print(io::stderr(), &unknown(&name))?;
+                return Ok(ExitCode::from(2));
+            }
+        },
+    };
+    print(io::stdout(), &output)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(in_json: bool) -> String {
+    let recipes = recipe_names().filter_map(Recipe::named);
+    if in_json {
+        return format!("{:#}\n", recipes.map(|recipe| as_json(&recipe)).collect::<Value>());
+    }
+    let width = recipe_names().map(str::len).max().unwrap_or_default();
+    recipes.map(|recipe| format!("{:width$}  {}\n", recipe.name, recipe.about)).collect()
+}
+
+fn unknown(name: &str) -> String {
+    let name = text::line(name, 80);
+    let guess = text::nearest(&name, recipe_names()).map(|it| format!("did you mean {it}? "));
+    let guess = guess.unwrap_or_default();
+    format!("error: \"{name}\" is not a recipe; {guess}`longhaul jobs` lists them\n")
+}
+
+/// The copy names its recipe, from which `Allow` and `check` learn its ARNs and parameters.
+fn definition(recipe: &Recipe) -> Value {
+    let mut job = recipe.job.clone();
+    job["Recipe"] = recipe.name.into();
+    job
+}
+
+fn actions(recipe: &Recipe) -> Vec<String> {
+    [&recipe.iam.actions[..], &recipe.iam.on_any].concat()
+}
+
+fn as_json(recipe: &Recipe) -> Value {
+    json!({
+        "Name": recipe.name,
+        "About": recipe.about,
+        "Notes": recipe.notes,
+        "Job": definition(recipe),
+        "RequiredParameters": recipe.parameters.required,
+        "OptionalParameters": recipe.parameters.optional,
+        "Actions": actions(recipe),
+    })
+}
+
+fn as_yaml(recipe: &Recipe) -> anyhow::Result<String> {
+    let lists = [
+        ("Required properties", &recipe.parameters.required),
+        ("Optional properties", &recipe.parameters.optional),
+        ("IAM actions", &actions(recipe)),
+    ];
+    let lists = lists.map(|(title, names)| format!("{title}: {}", names.join(", ")));
+    let paragraphs = std::iter::once(&recipe.about).chain(&recipe.notes).chain(&lists);
+    let comments: Vec<_> = paragraphs.map(|paragraph| comment(paragraph)).collect();
+    // Only a template can be rendered, so the definition poses as its `Resources`.
+    let json = serde_json::to_string(&InOrder(&json!({"Resources": definition(recipe)})))?;
+    let yaml = Template::parse(json)?.render(Format::Yaml);
+    let job: String = yaml.split_inclusive('\n').filter_map(|it| it.strip_prefix("  ")).collect();
+    Ok(comments.join("#\n") + &job)
+}
+
+fn comment(paragraph: &str) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for word in paragraph.split_whitespace() {
+        match lines.last_mut() {
+            Some(line) if line.len() + word.len() < 88 => *line += &format!(" {word}"),
+            _ => lines.push(format!("# {word}")),
+        }
+    }
+    lines.join("\n") + "\n"
+}
+
+/// A `Value` sorts its keys by the alphabet, which would put `Delete` before `Start`.
+struct InOrder<'a>(&'a Value);
+
+impl Serialize for InOrder<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Value::Object(members) = self.0 else { return self.0.serialize(serializer) };
+        let mut members: Vec<_> = members.iter().collect();
+        members.sort_by_key(|(key, _)| ORDER.split(' ').take_while(|it| it != key).count());
+        serializer.collect_map(members.into_iter().map(|(key, value)| (key, InOrder(value))))
+    }
+}
