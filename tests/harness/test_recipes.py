@@ -17,7 +17,8 @@ from jmespath.visitor import TreeInterpreter
 
 Json = dict[str, Any]
 
-FOLDER = Path(__file__).parents[2] / "crates/core/recipes"
+ROOT = Path(__file__).parents[2]
+FOLDER = ROOT / "crates/core/recipes"
 RECIPES: dict[str, Json] = {
     ":".join(path.stem.rsplit("-", 1)): json.loads(path.read_text())
     for path in sorted(FOLDER.glob("*.json"))
@@ -392,3 +393,13 @@ def test_a_fixed_arn_of_a_run_is_one_that_an_action_takes(name: str) -> None:
             formats = [form for kind in kinds for form in known[kind.lower()]["ARNFormats"]]
             prefix = re.sub(r"(longhaul-)?\*$", ".*", arn).replace("AccountId", "Account")
             assert prefix in formats
+
+
+@every_recipe
+def test_the_manual_says_what_the_recipe_does(name: str) -> None:
+    job, lines = RECIPES[name]["Job"], (ROOT / "docs/jobs.md").read_text().splitlines()
+    (row,) = [line for line in lines if line.startswith(f"| `{name}` |")]
+    _, _, crash, stop, delete, attributes = (cell.strip() for cell in row.split("|")[1:-1])
+    assert ("twice" in crash) == ("Find" not in job and "Idempotent" not in job["Start"])
+    assert (stop == "yes", bool(delete)) == ("Stop" in job, "Delete" in job)
+    assert attributes == ", ".join(f"`{key}`" for key in job["Data"])
