@@ -112,7 +112,7 @@ fn an_error_gives_the_path_the_value_and_the_fix() {
     }
     assert_eq!(
         errors(Value::Null),
-        ["Longhaul: names no handler; set OnEvent, StateMachine or Callback"]
+        ["Longhaul: names no handler; set OnEvent, StateMachine, Callback or Job"]
     );
 }
 
