@@ -126,6 +126,12 @@ impl Outbox {
         self.effects.iter().filter(|it| it.is_response()).map(|effect| effect.due_at).min()
     }
 
+    /// When the next response or signal is due.
+    pub fn next_answer_due(&self) -> Option<Time> {
+        let answers = self.effects.iter().filter(|it| it.task.is_answer() && self.may_send(it));
+        answers.map(|effect| effect.due_at).min()
+    }
+
     pub fn next_repeat_due(&self) -> Option<Time> {
         self.deferred.iter().map(|(at, ..)| *at).min()
     }

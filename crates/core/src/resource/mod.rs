@@ -352,8 +352,9 @@ impl Resource {
     fn stranded_at(&self) -> Option<Time> {
         let stranded =
             (self.wake_at()? + SWEEP_GRACE).max(self.swept_at.unwrap_or_default() + SWEEP_PAUSE);
-        // A response has only the margin left, so it cannot sit out the sweep's pause.
-        let urgent = self.operations.limits().chain(self.shared.outbox.next_response_due());
+        // A response has only the margin left, and a signal's handle may be about to expire, so
+        // neither can sit out the sweep's pause.
+        let urgent = self.operations.limits().chain(self.shared.outbox.next_answer_due());
         urgent.map(|limit| limit + seconds(5)).chain([stranded]).min()
     }
 }
