@@ -1,8 +1,8 @@
 //! An alarm excuses a leak, so a backend that always raised one would pass `NothingLeaked`. And
 //! only an alarm can tell of a failure that the stack did not wait for.
 
-use longhaul_core::Kind;
 use longhaul_core::time::minutes;
+use longhaul_core::{Kind, Time};
 use longhaul_engine::ports::Metric;
 
 use super::{Check, Evidence, Findings, job_label};
@@ -15,17 +15,13 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
 }
 
 fn none_is_missing(evidence: &Evidence, findings: &mut Findings) {
-    let metrics = &evidence.cloud.usage.borrow().metrics;
     for (job, origin) in evidence.ledger.jobs.iter().zip(&evidence.origins) {
         let Some(origin) = origin.filter(|_| job.is_rollback()) else { continue };
         let answer = evidence.heeded_answer(&evidence.journal.requests[origin]);
         let was_let_go = answer.is_some_and(|answer| answer.body["Status"] == "SUCCESS");
         let has_failed =
             job.plan.fate == Fate::FailsAtTheEnd || job.ends_at > job.deadline() + minutes(20);
-        let is_its_alarm = |(at, metric, _): &(_, Metric, u64)| {
-            *metric == Metric::BackgroundFailures && job.began_at <= *at
-        };
-        if was_let_go && has_failed && !metrics.iter().any(is_its_alarm) {
+        if was_let_go && has_failed && !evidence.has_background_alarm_since(job.began_at) {
             let text = format!("{} failed in the background, with no alarm", job_label(job));
             findings.add(Check::NoSilentFailure, text);
         }
@@ -56,5 +52,12 @@ fn none_is_false(evidence: &Evidence, findings: &mut Findings) {
             let text = format!("{} was reported, though it can have left nothing", job_label(job));
             findings.add(Check::NoFalseAlarm, text);
         }
+    }
+}
+
+impl Evidence<'_> {
+    pub(super) fn has_background_alarm_since(&self, time: Time) -> bool {
+        let metrics = &self.cloud.usage.borrow().metrics;
+        metrics.iter().any(|(at, metric, _)| *metric == Metric::BackgroundFailures && time <= *at)
     }
 }

@@ -162,7 +162,8 @@ fn was_never_looked_for(evidence: &Evidence, index: usize, maker: usize) -> bool
         && (evidence.was_reported(job) || is_owed(evidence, index))
 }
 
-/// Whether the stack has stayed failed since this request, and has not parted with its resource.
+/// Whether the stack has stayed failed since this request, or its rollback has failed in the
+/// background, and it has not parted with its resource.
 fn is_owed(evidence: &Evidence, index: usize) -> bool {
     let id = &evidence.journal.requests[index].event["PhysicalResourceId"];
     let parts_with_it = |next: &Request| match next.kind {
@@ -171,7 +172,13 @@ fn is_owed(evidence: &Evidence, index: usize) -> bool {
         Kind::Delete => next.event["PhysicalResourceId"] == *id,
     };
     let passed = |next: &Request| {
-        evidence.heeded_answer(next).is_some_and(|put| put.body["Status"] == "SUCCESS")
+        evidence.heeded_answer(next).is_some_and(|put| {
+            let failed_in_the_background = next.phase == Phase::Rollback
+                && next.asks_for_background_rollback()
+                && next.was_held_to_the_end(put)
+                && evidence.has_background_alarm_since(next.sent_at);
+            put.body["Status"] == "SUCCESS" && !failed_in_the_background
+        })
     };
     let failed_late = evidence.requests_after(index).last().is_some_and(|last| {
         evidence.signals(last).iter().any(|signal| signal.body["Status"] == "FAILURE")

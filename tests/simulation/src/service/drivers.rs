@@ -66,9 +66,10 @@ impl Context {
         let outcome = self.whole_job().await;
         let ledger = &mut *self.cloud.ledger.borrow_mut();
         let job = ledger.jobs.iter().rfind(|job| job.first_calls.contains(&self.call));
-        if let Some(thing) =
-            job.filter(|job| job.plan.fate == Fate::FailsAtTheEnd).and_then(|job| job.made)
-        {
+        // It leaves the database that it came for, even if it picked that up as its own.
+        let failed =
+            job.filter(|job| job.plan.fate == Fate::FailsAtTheEnd && job.made != job.target);
+        if let Some(thing) = failed.and_then(|job| job.made) {
             ledger.hand_to_delete(thing, self);
             ledger.things[thing].was_undone = true;
         }

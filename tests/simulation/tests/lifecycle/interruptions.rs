@@ -134,3 +134,18 @@ fn what_failed_deployments_have_yet_to_clean_up_keeps_its_private_for_a_late_del
     assert_eq!(owners, ["db-3", "db-1", "db-2"]);
     world.check();
 }
+
+#[test]
+fn a_time_out_at_the_end_of_a_handles_life_is_signalled_though_the_poll_and_a_sweep_hang() {
+    let (world, stack) = scene();
+    let database = slow_database().timeouts("12h").takes(Create, hours(13));
+    stack.begin_deploy_without_rollback(Template::of(database).waiting_for("Db", ""));
+    world.run_for(hours(11) + minutes(56));
+
+    world.arrange(Effect::Load, [Mishap::Hang]);
+    world.arrange(Effect::Save, [Mishap::Hang]);
+
+    stack.wait().is(CreateFailed).saying("Create timed out");
+    assert_eq!(world.faults_struck(), 2);
+    world.check();
+}
