@@ -1,11 +1,12 @@
 //! The checks of a resource with a `Job`, beyond those of the backend's own validator.
 
 use longhaul_core::job::{Job, Recipe};
+use longhaul_core::text::nearest;
 use longhaul_core::settings::{OPTIONAL, PROPERTY};
 
 use crate::node::Node;
 use crate::parameters::KnownValues;
-use crate::problem::{Problem, nearest};
+use crate::problem::Problem;
 use crate::resource::{Managed, is_set};
 use crate::timing::read_job;
 
