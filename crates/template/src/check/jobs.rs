@@ -1,8 +1,8 @@
 //! The checks of a resource with a `Job`, beyond those of the backend's own validator.
 
 use longhaul_core::job::{Job, Recipe};
-use longhaul_core::text::nearest;
 use longhaul_core::settings::{OPTIONAL, PROPERTY};
+use longhaul_core::text::nearest;
 
 use crate::node::Node;
 use crate::parameters::KnownValues;

@@ -17,6 +17,9 @@ const ANYTHING: &str = "\0";
 /// In an outline, a name that AWS gave out, which has no wildcard.
 const NAME: &str = "\u{1}";
 
+/// IAM takes no more than this for all of a role's policy.
+const LONGEST_ENTRY: usize = 10_240;
+
 /// Joins a list's ARNs while they are edited as one text.
 const SEPARATOR: &str = "|";
 
@@ -47,6 +50,10 @@ impl Arns {
                 format!("{}: Allow: {shown} is not an ARN", managed.id),
                 "Write an ARN, such as `!GetAtt Resource.Arn`, or \"*\"",
             ));
+        }
+        if entry.size() > LONGEST_ENTRY {
+            let message = format!("{}: Allow: an entry is over {LONGEST_ENTRY} bytes", managed.id);
+            return Err(Problem::error("bad-setting", entry.place, message, "Write a shorter ARN"));
         }
         let new = |node: Node, is_list, resolved: &Node| Self {
             outline: outline(&node, root),

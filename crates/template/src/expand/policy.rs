@@ -31,6 +31,8 @@ struct Needs {
 
 impl Policy<'_> {
     pub fn statements(&mut self, job: &Job, allow: &Node) -> Statements {
+        // Each branch of a conditional `Job` reads all of `Allow` again.
+        self.spend(allow.size())?;
         let (on_any, runs) =
             job.recipe().map(|recipe| (recipe.iam.on_any, recipe.iam.runs)).unwrap_or_default();
         let (passing, on_arns): (Vec<_>, Vec<_>) =

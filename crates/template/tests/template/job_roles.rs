@@ -255,6 +255,7 @@ fn a_role_that_cannot_be_written_is_refused() {
         ("OnEvent: handler, Allow: ['*']", "goes with Job"),
         ("Job: 'glue:StartJobRun', Allow: []", "no rights"),
         ("Job: 'glue:StartJobRun', Allow: [etl]", "\"etl\" is not an ARN"),
+        (&format!("Job: 'glue:StartJobRun', Allow: 'arn:{}'", "x".repeat(10_240)), "over 10240"),
         ("Job: 'glue:StartJobRnu', Allow: ['*']", "is not a recipe"),
         ("Job: !ImportValue recipe, Allow: ['*']", "which actions"),
         ("Job: {Start: {Call: 'a:B'}, Delete: !If [C, {Call: 'a:C'}, false]}, Allow: '*'", "which"),
