@@ -43,7 +43,7 @@ export function useBackend(where: IConstruct, backend: ResolvedBackend): void {
     throw errorAt(
       where,
       `uses ${describe(backend)}, but its stack already uses ${describe(inUse)}; ` +
-        'give every Provider and Limits of one stack the same backend',
+        'give every Provider, Job and Limits of one stack the same backend',
     );
   }
   backendOfStack.set(stack, backend);

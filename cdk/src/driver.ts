@@ -6,10 +6,10 @@ import { errorAt } from './errors';
 import { OperationOptions } from './options';
 import { ProviderProps } from './provider-props';
 
-/** What does the work of a provider's resources. */
+/** What does the work of a job, or of a provider's resources. */
 export interface Driver {
-  /** The keys of the `Longhaul` property that name the handlers. */
-  readonly settings: Record<string, string | undefined>;
+  /** The keys of the `Longhaul` property that say what does it. */
+  readonly settings: Record<string, unknown>;
   readonly handlers: Array<IFunction | IStateMachine>;
   /** Options that would be ignored, and so are refused. */
   readonly unusedOptions: Array<keyof OperationOptions>;
@@ -20,12 +20,15 @@ export interface Driver {
 const POLLING: Array<keyof OperationOptions> = ['queryInterval', 'maxQueryInterval', 'noWaitPolls', 'tolerateErrors'];
 
 export function chooseDriver(where: IConstruct, props: ProviderProps): Driver {
-  const { onEventHandler, isCompleteHandler, stateMachine, callbackHandler } = props;
+  const { onEventHandler, isCompleteHandler, onCancelHandler, stateMachine, callbackHandler } = props;
   if (isCompleteHandler && !onEventHandler) {
     throw errorAt(where, 'isCompleteHandler polls what onEventHandler started; set onEventHandler too');
   }
+  if (onCancelHandler && !onEventHandler) {
+    throw errorAt(where, 'onCancelHandler stops what onEventHandler started; set onEventHandler too');
+  }
   const drivers = [
-    onEventHandler && functions(onEventHandler, isCompleteHandler),
+    onEventHandler && functions(onEventHandler, isCompleteHandler, onCancelHandler),
     stateMachine && machine(where, stateMachine),
     callbackHandler && callback(callbackHandler),
   ].filter((driver) => driver !== undefined);
@@ -35,10 +38,10 @@ export function chooseDriver(where: IConstruct, props: ProviderProps): Driver {
   return drivers[0];
 }
 
-function functions(onEvent: IFunction, isComplete?: IFunction): Driver {
+function functions(onEvent: IFunction, isComplete?: IFunction, onCancel?: IFunction): Driver {
   return {
-    settings: { OnEvent: onEvent.functionArn, IsComplete: isComplete?.functionArn },
-    handlers: isComplete ? [onEvent, isComplete] : [onEvent],
+    settings: { OnEvent: onEvent.functionArn, IsComplete: isComplete?.functionArn, OnCancel: onCancel?.functionArn },
+    handlers: [onEvent, isComplete, onCancel].filter((handler) => handler !== undefined),
     unusedOptions: isComplete ? [] : [...POLLING, 'optimistic'],
     description: 'without isCompleteHandler',
   };

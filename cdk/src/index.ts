@@ -1,4 +1,6 @@
 export { Backend } from './backend';
+export { Job } from './job';
+export { JobProps } from './job-props';
 export { Limits, LimitsProps } from './limits';
 export { Rate } from './rate';
 export { Provider } from './provider';

@@ -1,34 +1,49 @@
 import { Annotations, Stack, TagManager, Token, TokenComparison } from 'aws-cdk-lib';
+import { IRole } from 'aws-cdk-lib/aws-iam';
 import { IFunction, IVersion } from 'aws-cdk-lib/aws-lambda';
 import { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { IConstruct } from 'constructs';
 import { errorAt } from './errors';
 
-const TAG = 'longhaul';
+/** A tag without which IAM does not let the backend use a resource. */
+interface OptIn {
+  readonly tag: string;
+  readonly noun: string;
+  readonly verb: string;
+  readonly warning: string;
+}
 
-/** Gives a handler the tag without which IAM does not let the backend call it. */
+const HANDLER: OptIn = { tag: 'longhaul', noun: 'handler', verb: 'calls', warning: 'longhaul-cdk:importedHandler' };
+const ROLE: OptIn = { tag: 'longhaul-job', noun: 'role', verb: 'assumes', warning: 'longhaul-cdk:importedRole' };
+
 export function optIn(provider: IConstruct, handler: IFunction | IStateMachine, backend: string): void {
-  const resource = resourceOf(handler);
+  addTag(provider, HANDLER, handler.node.path, resourceOf(handler), backend);
+}
+
+export function optInRole(job: IConstruct, role: IRole, backend: string): void {
+  addTag(job, ROLE, role.node.path, role.node.defaultChild, backend);
+}
+
+function addTag(user: IConstruct, { tag, noun, verb, warning }: OptIn, path: string, resource: IConstruct | undefined, backend: string): void {
   const tags = resource && TagManager.of(resource);
   if (!tags) {
-    Annotations.of(provider).addWarningV2(
-      'longhaul-cdk:importedHandler',
-      `${handler.node.path} is imported, so it cannot be tagged here. ` +
-        `Longhaul calls it only if it has the tag ${TAG}=${backend}.`,
+    Annotations.of(user).addWarningV2(
+      warning,
+      `${path} is imported, so it cannot be tagged here. Longhaul ${verb} it only if it has the tag ${tag}=${backend}.`,
     );
     return;
   }
-  const tagged = tags.tagValues()[TAG];
+  const tagged = tags.tagValues()[tag];
   if (tagged !== undefined && tagged !== backend) {
-    throw errorAt(provider, `${handler.node.path} is already a handler of the backend "${tagged}"; it cannot serve "${backend}" too`);
+    throw errorAt(user, `${path} is already a ${noun} of the backend "${tagged}"; it cannot serve "${backend}" too`);
   }
-  tags.setTag(TAG, backend);
+  tags.setTag(tag, backend);
   // `Tags.of(scope)` is applied later and can overwrite the tag, so check it again at the end.
-  provider.node.addValidation({
+  user.node.addValidation({
     validate: () => {
-      const value = tags.tagValues()[TAG];
+      const value = tags.tagValues()[tag];
       const change = value === undefined ? 'removed' : `set to "${value}"`;
-      return value === backend ? [] : [`${handler.node.path} needs the tag ${TAG}=${backend}, but the app has it ${change}; leave that tag alone`];
+      return value === backend ? [] : [`${path} needs the tag ${tag}=${backend}, but the app has it ${change}; leave that tag alone`];
     },
   });
 }

@@ -137,7 +137,7 @@ export interface OperationOptions {
   readonly optimistic?: boolean;
 
   /**
-   * Properties whose change means a new physical resource, totalText as in the template.
+   * Properties whose change means a new physical resource, spelled as in the template.
    *
    * Needed only if the handler names the new ID late in a long Update.
    *

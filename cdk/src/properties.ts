@@ -32,10 +32,14 @@ export function serviceTimeoutOf(resource: CfnResource): number | undefined {
 }
 
 export function checkProperties(resource: CfnResource, options: OperationOptions): void {
-  const names = Object.keys(propertiesOf(resource));
-  if (names.includes('Longhaul')) {
+  if ('Longhaul' in propertiesOf(resource)) {
     throw errorAt(resource, 'the provider writes the Longhaul property; use provider.configure(resource, options) instead');
   }
+  checkReplaceOn(resource, options);
+}
+
+export function checkReplaceOn(resource: CfnResource, options: OperationOptions): void {
+  const names = Object.keys(propertiesOf(resource));
   // A name that is merely absent may be an optional property.
   for (const name of options.replaceOn ?? []) {
     const meant = names.find((other) => other.toLowerCase() === name.toLowerCase());

@@ -20,6 +20,13 @@ export interface ProviderProps extends OperationOptions {
   readonly isCompleteHandler?: IFunction;
 
   /**
+   * Is called once when an operation that reached `onEventHandler` times out, is cancelled or is superseded.
+   *
+   * @default - the work that `onEventHandler` started goes on
+   */
+  readonly onCancelHandler?: IFunction;
+
+  /**
    * A standard state machine. Its input is the event and its output the result.
    *
    * @default - `onEventHandler` or `callbackHandler` does the work

@@ -7,7 +7,7 @@ import { checkSameEnvironment, optIn } from './opt-in';
 import { OperationOptions, ResourceOptions } from './options';
 import { checkProperties, serviceTimeoutOf, serviceTokenOf } from './properties';
 import { ProviderProps } from './provider-props';
-import { overlay, renderSettings } from './settings';
+import { overlay, renderSettings, writeSettings } from './settings';
 
 /**
  * A custom resource provider whose operations may take up to twelve hours.
@@ -72,11 +72,7 @@ export class Provider extends Construct {
     const options = this.overrides.get(node) ?? this.defaults;
     checkProperties(node, options);
     this.driver.handlers.forEach((handler) => checkSameEnvironment(node, handler));
-    for (const [key, value] of Object.entries(renderSettings(node, this.driver, options, serviceTimeoutOf(node)))) {
-      if (value !== undefined) {
-        node.addPropertyOverride(`Longhaul.${key}`, value);
-      }
-    }
+    writeSettings(node, renderSettings(node, this.driver, options, serviceTimeoutOf(node)));
     useBackend(node, this.backend);
     this.resources.add(node);
   }

@@ -1,6 +1,6 @@
 // From the construct's options to the keys of the `Longhaul` property.
 
-import { Duration, Token } from 'aws-cdk-lib';
+import { CfnResource, Duration, Token } from 'aws-cdk-lib';
 import { IConstruct } from 'constructs';
 import { Driver } from './driver';
 import { errorAt } from './errors';
@@ -53,6 +53,12 @@ export function renderSettings(where: IConstruct, driver: Driver, options: Resou
     Trigger: options.trigger,
     Adopt: options.adopt && adopt(where, options.adopt),
   };
+}
+
+export function writeSettings(resource: CfnResource, settings: Settings): void {
+  for (const [key, value] of Object.entries(withoutUndefined(settings))) {
+    resource.addPropertyOverride(`Longhaul.${key}`, value);
+  }
 }
 
 /** How long the backend holds a request of that `ServiceTimeout`. A longer Delete needs relays. */

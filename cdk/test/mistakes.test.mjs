@@ -1,15 +1,18 @@
 import assert from 'node:assert/strict';
 import { test } from 'node:test';
 import { App, CfnOutput, CfnParameter, CustomResource, Duration, Fn, Stack, Stage, Tags } from 'aws-cdk-lib';
+import { Role } from 'aws-cdk-lib/aws-iam';
 import { Function, Version } from 'aws-cdk-lib/aws-lambda';
 import { StateMachineType } from 'aws-cdk-lib/aws-stepfunctions';
-import { Limits, Provider, Rate } from '../lib/index.js';
+import { Job, Limits, Provider, Rate } from '../lib/index.js';
 import { newFunction, newMachine, newProvider, newResource, newStack } from './support.mjs';
 
 const { hours, seconds, millis, days } = Duration;
 const number = (stack) => new CfnParameter(stack, 'Amount', { type: 'Number' }).valueAsNumber;
 const withProps = (props) => (stack) => newProvider(stack, props);
 const withLimits = (concurrency) => (stack) => new Limits(stack, 'Limits', { concurrency });
+const withJob = (props) => (stack) => new Job(stack, 'Job', { recipe: 'glue:StartJobRun', allow: ['*'], ...props });
+const newRole = (stack) => new Role(stack, 'Role', { assumedBy: Job.principal(stack) });
 const configured = (options) => (stack) => {
   const provider = newProvider(stack);
   provider.configure(newResource(stack, provider), options);
@@ -28,6 +31,7 @@ const MISTAKES = [
   ['no handler', (stack) => new Provider(stack, 'Provider', {}), /\[Stack\/Provider\] set exactly one of onEventHandler, stateMachine and callbackHandler, not 0/],
   ['two drivers', (stack) => newProvider(stack, { stateMachine: newMachine(stack) }), /exactly one of .* not 2/],
   ['isCompleteHandler alone', withProps({ onEventHandler: undefined }), /set onEventHandler too/],
+  ['onCancelHandler with a state machine', (stack) => new Provider(stack, 'P', { stateMachine: newMachine(stack), onCancelHandler: newFunction(stack, 'F') }), /onCancelHandler .* set onEventHandler too/],
   ['an express state machine', (stack) => new Provider(stack, 'P', { stateMachine: newMachine(stack, { stateMachineType: StateMachineType.EXPRESS }) }), /use StateMachineType.STANDARD/],
   ['a pause with nothing to poll', withProps({ isCompleteHandler: undefined, queryInterval: seconds(5) }), /queryInterval: means nothing without isCompleteHandler/],
   ['polling a callback', (stack) => new Provider(stack, 'P', { callbackHandler: newFunction(stack, 'F'), noWaitPolls: 0 }), /noWaitPolls: means nothing with a callbackHandler/],
@@ -69,6 +73,18 @@ const MISTAKES = [
   ['a provider in another region', (stack) => newResource(stackIn('us-east-1', stack, 'Here'), newProvider(stackIn('eu-west-1', stack, 'There'))), /\[Here\/Db\/Default\] .* There\/ProviderOnEvent is in the region eu-west-1/],
   ['a function of another account', importing(Function.fromFunctionArn, 'arn:aws:lambda:us-east-1:444455556666:function:f'), /is in the account 444455556666/],
   ['a version of another region', importing(Version.fromVersionArn, 'arn:aws:lambda:eu-west-1:111122223333:function:f:1'), /is in the region eu-west-1/],
+  ['a job that names no work', withJob({ recipe: undefined }), /\[Stack\/Job\] set recipe/],
+  ['a job with two recipes', withJob({ definition: { Recipe: 'ecs:RunTask' } }), /has a Recipe too/],
+  ['a job with no rights', withJob({ allow: undefined }), /exactly one of allow/],
+  ['a job with allow and role', (stack) => withJob({ role: newRole(stack) })(stack), /exactly one of allow/],
+  ['a job that is allowed nothing', withJob({ allow: [] }), /allow: is empty/],
+  ['a job with keepId', withJob({ keepId: true }), /keepId: means nothing for a job/],
+  ["settings among a job's parameters", withJob({ parameters: { Longhaul: {} } }), /the construct writes Longhaul/],
+  ["a job's replaceOn in the wrong case", withJob({ parameters: { JobName: 'etl' }, replaceOn: ['jobName'] }), /did you mean "JobName"/],
+  ["a role's tag removed", (stack) => {
+    withJob({ allow: undefined, role: newRole(stack) })(stack);
+    Tags.of(stack).remove('longhaul-job');
+  }, /Stack\/Role needs the tag longhaul-job=longhaul/],
   ['a limit on something that is no type', withLimits({ Parameter: 3 }), /"Parameter" is not a type/],
   ['a limit of zero', withLimits({ 'AWS::SSM::Parameter': 0 }), /concurrency of AWS::SSM::Parameter: .* not 0/],
   ['a limit from a parameter', (stack) => withLimits({ 'AWS::SSM::*': number(stack) })(stack), /must be a plain number/],

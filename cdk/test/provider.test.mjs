@@ -33,6 +33,14 @@ test('a CustomResource with the service token gets the settings, and its stack t
   assert.equal(tagsOf(onEventHandler.role), undefined);
 });
 
+test('onCancelHandler is a handler like the others', () => {
+  const stack = newStack();
+  const onCancelHandler = newFunction(stack, 'OnCancel');
+  const resource = newResource(stack, newProvider(stack, { onCancelHandler }));
+  assert.deepEqual(settingsOf(resource).OnCancel, arnOf(onCancelHandler));
+  assert.deepEqual(tagsOf(onCancelHandler), OPT_IN);
+});
+
 test('two providers in one stack each serve their own resources, and no others', () => {
   const stack = newStack();
   const short = newResource(stack, newProvider(stack, { totalTimeout: Duration.minutes(5) }, 'Short'), {}, 'A');

@@ -60,3 +60,20 @@ def test_the_backend_accepts_every_option_that_the_construct_does(cloud, synth, 
     assert of_type("Custom::LonghaulRelay") == {"LongDeleteRelay1"}
     first, second = sorted(of_type("AWS::SSM::Parameter"))
     assert resources[second]["DependsOn"] in (first, [first])
+
+
+def test_a_job_runs_with_the_role_that_allow_makes_and_with_one_of_its_own(cloud, synth, new_stack):
+    template, stack = synth("job")["Jobs"], new_stack()
+
+    def days():
+        return [json.loads(stack.outputs[name])["day"] for name in ("Output", "OwnOutput")]
+
+    stack.create(template, Input='{"day": 1}').expect("CREATE_COMPLETE")
+    first = stack.outputs["Execution"]
+    described = cloud.client("stepfunctions").describe_execution(executionArn=first)
+    assert (described["status"], days()) == ("SUCCEEDED", [1, 1])
+
+    stack.update(template, Input='{"day": 2}').expect("UPDATE_COMPLETE")
+    assert stack.outputs["Execution"] != first
+    assert days() == [2, 2]
+    stack.delete().expect("DELETE_COMPLETE")

@@ -16,7 +16,7 @@ function resource(id, providerProps, options = {}, resourceProps = {}) {
   provider.configure(new CustomResource(stack, id, { serviceToken: provider.serviceToken, ...resourceProps }), options);
 }
 
-resource('Least', handlers, {
+resource('Least', { ...handlers, onCancelHandler: handlers.onEventHandler }, {
   queryInterval: Duration.millis(100),
   noWaitPolls: 0,
   tolerateErrors: 0,

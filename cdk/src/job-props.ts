@@ -1,0 +1,70 @@
+import { RemovalPolicy } from 'aws-cdk-lib';
+import { IRole } from 'aws-cdk-lib/aws-iam';
+import { Backend } from './backend';
+import { ResourceOptions } from './options';
+
+/** A job needs a `recipe` or a `definition`, and one of `allow` and `role`. */
+export interface JobProps extends ResourceOptions {
+  /**
+   * A built-in recipe, such as `glue:StartJobRun`. `longhaul jobs` lists them.
+   *
+   * @default - `definition` describes the whole job
+   */
+  readonly recipe?: string;
+
+  /**
+   * The keys of a definition, spelled as in a template. They override those of `recipe`.
+   *
+   * @default - the recipe as it is
+   */
+  readonly definition?: Record<string, unknown>;
+
+  /**
+   * The parameters of the call that starts the job, spelled as in the service's API.
+   *
+   * @default - none
+   */
+  readonly parameters?: Record<string, unknown>;
+
+  /**
+   * The ARNs that the job may use. It gets a role of its own, with its actions on them and their runs.
+   *
+   * @default - the job runs as `role`
+   */
+  readonly allow?: string[];
+
+  /**
+   * A role to run as, which must trust `Job.principal`. It is tagged for the backend.
+   *
+   * @default - a role is made from `allow`
+   */
+  readonly role?: IRole;
+
+  /**
+   * The region in which the job runs.
+   *
+   * @default - the stack's region
+   */
+  readonly region?: string;
+
+  /**
+   * The type in the template. It cannot change once the job is deployed.
+   *
+   * @default "Custom::LonghaulJob"
+   */
+  readonly resourceType?: string;
+
+  /**
+   * Whether what a run has made, such as a snapshot, is deleted with the resource.
+   *
+   * @default RemovalPolicy.DESTROY
+   */
+  readonly removalPolicy?: RemovalPolicy;
+
+  /**
+   * The deployment of Longhaul that runs the job.
+   *
+   * @default - the stack "longhaul" and the macro "Longhaul"
+   */
+  readonly backend?: Backend;
+}

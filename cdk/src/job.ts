@@ -1,0 +1,83 @@
+import { Aws, CfnResource, CustomResource, Fn } from 'aws-cdk-lib';
+import { ArnPrincipal, IPrincipal } from 'aws-cdk-lib/aws-iam';
+import { Construct, IConstruct } from 'constructs';
+import { Backend, resolveBackend, useBackend } from './backend';
+import { Driver } from './driver';
+import { errorAt } from './errors';
+import { JobProps } from './job-props';
+import { optInRole } from './opt-in';
+import { checkReplaceOn, serviceTimeoutOf } from './properties';
+import { renderSettings, writeSettings } from './settings';
+
+const OWN_PROPERTIES = ['ServiceToken', 'Longhaul'];
+
+/**
+ * Starts an AWS job, waits for it for up to twelve hours, and stops it if the stack gives up.
+ *
+ * It needs no handler. `ref` is the run's ID, and `getAtt` reads the attributes of its recipe.
+ */
+export class Job extends CustomResource {
+  /**
+   * Whom a job's `role` must trust: the backend, when it works for the stack that holds the role.
+   *
+   * @param scope The scope of the role, which must be in the job's stack.
+   * @param backend The backend, if it does not have the default name.
+   */
+  public static principal(scope: IConstruct, backend?: Backend): IPrincipal {
+    const caller = new ArnPrincipal(Fn.importValue(`${resolveBackend(scope, backend).stackName}-JobRole`));
+    return caller.withConditions({ StringEquals: { 'sts:ExternalId': Aws.STACK_ID } });
+  }
+
+  constructor(scope: Construct, id: string, props: JobProps) {
+    const backend = resolveBackend(scope, props.backend);
+    super(scope, id, {
+      serviceToken: Fn.importValue(`${backend.stackName}-ServiceToken`),
+      resourceType: props.resourceType ?? 'Custom::LonghaulJob',
+      removalPolicy: props.removalPolicy,
+      // An override would drop the definition's empty maps, and `Parameters: {}` has a meaning.
+      properties: { ...props.parameters, Longhaul: { Job: jobSetting(props) } },
+    });
+    checkProps(this, props);
+    const resource = this.node.defaultChild as CfnResource;
+    checkReplaceOn(resource, props);
+    writeSettings(resource, renderSettings(this, driver(props), props, serviceTimeoutOf(resource)));
+    useBackend(this, backend);
+    if (props.role) {
+      optInRole(this, props.role, backend.stackName);
+      // The role's policy is a resource of its own, which must exist from Start until Delete.
+      this.node.addDependency(props.role);
+    }
+  }
+}
+
+function jobSetting({ recipe, definition }: JobProps): unknown {
+  return definition ? { Recipe: recipe, ...definition } : recipe;
+}
+
+function driver({ allow, role, region }: JobProps): Driver {
+  return {
+    settings: { Allow: allow, Role: role?.roleArn, Region: region },
+    handlers: [],
+    unusedOptions: ['keepId'],
+    description: 'for a job, whose runs have their own IDs',
+  };
+}
+
+function checkProps(where: IConstruct, { recipe, definition, allow, role, parameters = {} }: JobProps): void {
+  if (!recipe && !definition) {
+    throw errorAt(where, 'set recipe, such as "glue:StartJobRun", or a definition');
+  }
+  if (recipe && definition?.Recipe) {
+    throw errorAt(where, 'recipe: the definition has a Recipe too; keep one');
+  }
+  if (!allow === !role) {
+    throw errorAt(where, 'set exactly one of allow, which makes a role, and role');
+  }
+  if (allow?.length === 0) {
+    throw errorAt(where, 'allow: is empty; list the ARNs that the job works on');
+  }
+  const reserved = OWN_PROPERTIES.find((name) => name in parameters);
+  if (reserved) {
+    throw errorAt(where, `parameters: the construct writes ${reserved}; use its props instead`);
+  }
+}

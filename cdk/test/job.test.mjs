@@ -1,0 +1,73 @@
+import assert from 'node:assert/strict';
+import { test } from 'node:test';
+import { CfnOutput, Duration, RemovalPolicy } from 'aws-cdk-lib';
+import { Annotations, Match } from 'aws-cdk-lib/assertions';
+import { Role } from 'aws-cdk-lib/aws-iam';
+import { Job } from '../lib/index.js';
+import { arnOf, definitionOf, logicalId, newMachine, newStack, settingsOf, templateOf } from './support.mjs';
+
+const recipe = 'stepfunctions:StartExecution';
+
+test('a job has its parameters as properties, and leaves its role to the transform', () => {
+  const stack = newStack();
+  const machine = newMachine(stack);
+  const job = new Job(stack, 'Load', {
+    recipe,
+    parameters: { stateMachineArn: machine.stateMachineArn },
+    allow: [machine.stateMachineArn],
+    region: 'eu-west-1',
+    totalTimeout: Duration.hours(8),
+    removalPolicy: RemovalPolicy.RETAIN,
+  });
+  new CfnOutput(stack, 'Name', { value: job.getAttString('Name') });
+
+  const { Type, Properties, DeletionPolicy } = definitionOf(job);
+  assert.deepEqual([Type, DeletionPolicy], ['Custom::LonghaulJob', 'Retain']);
+  assert.deepEqual(Properties, {
+    ServiceToken: { 'Fn::ImportValue': 'longhaul-ServiceToken' },
+    stateMachineArn: { Ref: logicalId(machine) },
+    Longhaul: {
+      Job: recipe,
+      Allow: [{ Ref: logicalId(machine) }],
+      Region: 'eu-west-1',
+      Timeouts: { Create: '8h', Update: '8h', Delete: '55m' },
+    },
+  });
+  assert.equal(templateOf(stack).Transform, 'Longhaul');
+  assert.deepEqual(templateOf(stack).Outputs.Name.Value, { 'Fn::GetAtt': [logicalId(job), 'Name'] });
+});
+
+test('a definition is written as it is given, with or without a recipe', () => {
+  const written = (props) => settingsOf(new Job(newStack(), 'Load', { allow: ['*'], ...props })).Job;
+  const definition = { Start: { Call: 'sqs:ListQueues', Parameters: {} }, Stop: false, Data: { 'a.b': 'Id' } };
+  assert.deepEqual(written({ definition }), definition);
+  assert.deepEqual(written({ recipe, definition }), { Recipe: recipe, ...definition });
+});
+
+test("a role of the user's own is tagged, trusts the backend for this stack, and has its policy first", () => {
+  const stack = newStack();
+  const backend = { stackName: 'blue' };
+  const role = new Role(stack, 'Role', { assumedBy: Job.principal(stack, backend) });
+  const job = new Job(stack, 'Load', { recipe, role, backend });
+  newMachine(stack).grantStartExecution(role);
+
+  const { AssumeRolePolicyDocument, Tags } = definitionOf(role).Properties;
+  assert.deepEqual(AssumeRolePolicyDocument.Statement, [{
+    Effect: 'Allow',
+    Action: 'sts:AssumeRole',
+    Principal: { AWS: { 'Fn::ImportValue': 'blue-JobRole' } },
+    Condition: { StringEquals: { 'sts:ExternalId': { Ref: 'AWS::StackId' } } },
+  }]);
+  assert.deepEqual(Tags, [{ Key: 'longhaul-job', Value: 'blue' }]);
+  assert.deepEqual([settingsOf(job).Role, settingsOf(job).Allow], [arnOf(role), undefined]);
+  assert.deepEqual(definitionOf(job).Properties.ServiceToken, { 'Fn::ImportValue': 'blue-ServiceToken' });
+  assert.ok(definitionOf(job).DependsOn.includes(logicalId(role.node.findChild('DefaultPolicy'))));
+});
+
+test('an imported role cannot be tagged, which is a warning', () => {
+  const stack = newStack();
+  const arn = 'arn:aws:iam::444455556666:role/load';
+  const job = new Job(stack, 'Load', { recipe, role: Role.fromRoleArn(stack, 'Role', arn) });
+  assert.equal(settingsOf(job).Role, arn);
+  Annotations.fromStack(stack).hasWarning('/Stack/Load', Match.stringLikeRegexp('longhaul-job=longhaul.*importedRole'));
+});
