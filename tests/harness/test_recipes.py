@@ -13,6 +13,7 @@ import pytest
 from botocore.model import OperationModel, Shape
 from botocore.utils import ArgumentGenerator
 from botocore.validate import ParamValidator
+from jmespath.functions import Functions, signature
 from jmespath.visitor import TreeInterpreter
 
 Json = dict[str, Any]
@@ -178,6 +179,21 @@ def only(shape: Any, path: list[str], value: str) -> tuple[Any, Shape]:
     return {path[0]: inner}, member
 
 
+class WithReplace(Functions):
+    """Longhaul adds this one function to JMESPath."""
+
+    @signature({"types": ["string"]}, {"types": ["string"]}, {"types": ["string"]})
+    def _func_replace(self, text: str, old: str, new: str) -> str:
+        return text.replace(old, new)
+
+
+OPTIONS = jmespath.Options(custom_functions=WithReplace())
+
+
+def search(expression: str, document: Json) -> Any:
+    return jmespath.search(expression, document, OPTIONS)
+
+
 class EveryPath(TreeInterpreter):
     """Evaluates both sides of each operator and each filter's result, and allows no absent key."""
 
@@ -206,7 +222,7 @@ class EveryPath(TreeInterpreter):
 
 
 def trace(expression: str, document: Json) -> Any:
-    return EveryPath().visit(jmespath.compile(expression).parsed, document)
+    return EveryPath(OPTIONS).visit(jmespath.compile(expression).parsed, document)
 
 
 def full_document(name: str) -> Json:
@@ -227,9 +243,9 @@ def least_properties(name: str) -> Json:
     return properties
 
 
-def parameters(key: str, step: Json, document: Json, search: Any = jmespath.search) -> Json:
+def parameters(key: str, step: Json, document: Json, evaluate: Any = search) -> Json:
     literal = step.get("Parameters", document["Properties"] if key == "Start" else {})
-    computed = {key: search(value, document) for key, value in step.get("With", {}).items()}
+    computed = {key: evaluate(value, document) for key, value in step.get("With", {}).items()}
     return literal | {key: value for key, value in computed.items() if value is not None}
 
 
@@ -299,7 +315,7 @@ def test_find_looks_for_the_token_and_gives_what_start_would(name: str) -> None:
     found = trace(find["Found"], document | {"Response": response})
     assert isinstance(trace(job["Id"], document | {"Start": found}), str)
     if any(isinstance(member, list) for member in response.values()) and "NotFound" not in find:
-        assert jmespath.search(find["Found"], document | {"Response": {}}) is None
+        assert search(find["Found"], document | {"Response": {}}) is None
 
 
 @every_recipe
@@ -317,7 +333,7 @@ def test_start_is_idempotent_if_and_only_if_it_has_a_token(name: str) -> None:
     start = steps(name)["Start"]
     if name in UNMARKED_TOKENS:
         sent = parameters("Start", start, {"Properties": least_properties(name), "Token": TOKEN})
-        assert jmespath.search(UNMARKED_TOKENS[name], sent) == TOKEN
+        assert search(UNMARKED_TOKENS[name], sent) == TOKEN
     has_token = name in UNMARKED_TOKENS or bool(marked_tokens(name))
     assert start.get("Idempotent", False) == has_token
     if not has_token and "Find" not in steps(name):
@@ -346,19 +362,19 @@ def test_each_status_is_a_success_a_failure_or_running(name: str) -> None:
         poll, member = only(shape, path.split("."), status)
         assert set(member.metadata.get("enum", expected)) == set(expected)
         document = {"Id": "id", "Poll": poll}
-        failed = "Failed" in job and jmespath.search(job["Failed"], document)
-        succeeded = jmespath.search(job["Succeeded"], document)
+        failed = "Failed" in job and search(job["Failed"], document)
+        succeeded = search(job["Succeeded"], document)
         assert ("failure" if failed else "success" if succeeded else "running") == kind, status
-        assert isinstance(jmespath.search(job["Progress"], document), str | None)
+        assert isinstance(search(job["Progress"], document), str | None)
         if failed:
-            assert status in jmespath.search(job["Reason"], document)
+            assert status in search(job["Reason"], document)
 
 
 @every_recipe
 def test_a_poll_that_lists_nothing_ends_nothing(name: str) -> None:
     job = RECIPES[name]["Job"]
     for key in {"Succeeded", "Failed"} & set(job):
-        assert not jmespath.search(job[key], {"Id": "id", "Poll": {}})
+        assert not search(job[key], {"Id": "id", "Poll": {}})
 
 
 @every_recipe

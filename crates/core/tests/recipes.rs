@@ -2,11 +2,155 @@
 
 use std::fs;
 
+use longhaul_core::handler::{CallId, Reply, Target};
 use longhaul_core::job::{Recipe, recipe_names};
 use longhaul_core::settings::Settings;
-use serde_json::json;
+use longhaul_core::time::{minutes, seconds};
+use longhaul_core::{
+    Attempt, Context, Request, Resource, ResourceKey, Secret, Task, Time, UrlPolicy,
+};
+use serde_json::{Value, json};
 
 const ROLE: &str = "arn:aws:iam::111122223333:role/job";
+const STACK: &str = "arn:aws:cloudformation:eu-west-1:111122223333:stack/shop/1";
+
+/// One resource with a job, and the test in the place of CloudFormation and AWS.
+struct Story {
+    resource: Resource,
+    now: Time,
+    properties: Value,
+    /// The token of the latest call.
+    token: String,
+    responses: Vec<Value>,
+    alarms: usize,
+}
+
+impl Story {
+    /// Sends a Create that times out after ten minutes.
+    fn create(recipe: &str, mut properties: Value) -> Self {
+        properties["Longhaul"] =
+            json!({"Job": recipe, "Role": ROLE, "Timeouts": {"Create": "10m"}});
+        let mut story = Self {
+            resource: Resource::new(ResourceKey {
+                stack_id: STACK.into(),
+                logical_id: "Run".into(),
+            }),
+            now: Time::from_millis(1_800_000_000_000),
+            properties,
+            token: String::new(),
+            responses: Vec::new(),
+            alarms: 0,
+        };
+        story.send(json!({"RequestType": "Create"}));
+        story
+    }
+
+    fn delete(&mut self) {
+        let id = self.responses.pop().unwrap()["PhysicalResourceId"].take();
+        self.send(json!({"RequestType": "Delete", "PhysicalResourceId": id}));
+    }
+
+    fn send(&mut self, mut event: Value) {
+        let (kind, expires) = (event["RequestType"].clone(), self.now.millis() / 1000 + 7200);
+        let path = kind.as_str().unwrap();
+        event["ResponseURL"] = format!("http://127.0.0.1/{path}?Expires={expires}").into();
+        event["RequestId"] = kind;
+        event["StackId"] = STACK.into();
+        event["LogicalResourceId"] = "Run".into();
+        event["ResourceProperties"] = self.properties.clone();
+        let policy = UrlPolicy::new("eu-west-1", "http://127.0.0.1").unwrap();
+        let request = Request::parse(event.to_string().as_bytes(), &policy).unwrap();
+        let context = Context { backend: "longhaul".into(), no_wait_polls: 5, callback: None };
+        self.resource.receive(&request, &context, self.now);
+    }
+
+    fn settle(&mut self) {
+        self.resource.advance(self.now);
+        while let effects @ [_, ..] = &self.resource.take_effects(|_| true, self.now)[..] {
+            for effect in effects {
+                match &effect.task {
+                    Task::Respond { body, .. } => {
+                        self.responses.push(serde_json::from_str(body.expose()).unwrap());
+                    }
+                    Task::ReportLeftBehind { .. } => self.alarms += 1,
+                    _ => {}
+                }
+                self.resource.finish_effect(effect, Attempt::Done, self.now);
+            }
+        }
+        self.resource = Resource::from_json(&self.resource.to_json()).unwrap();
+    }
+
+    /// Waits up to two minutes for a call, and replies to it. Returns the job function's event.
+    fn next(&mut self, reply: impl FnOnce(&Value) -> Reply) -> Option<Value> {
+        let id = CallId(String::new());
+        let call = (0..120).find_map(|_| {
+            self.now = self.now + seconds(1);
+            self.settle();
+            self.resource.begin_call(&id, self.now)
+        })?;
+        let Target::Function { event, .. } = call.target else { panic!("{call:?}") };
+        let event: Value = serde_json::from_str(event.expose()).unwrap();
+        self.token = event["Token"].as_str().unwrap().to_owned();
+        self.resource.bound_call(&id, Some(seconds(45)));
+        self.resource.finish_call(&id, &reply(&event), self.now);
+        self.settle();
+        Some(event)
+    }
+
+    /// Returns the call's parameters.
+    #[track_caller]
+    fn replies(&mut self, operation: &str, reply: Reply) -> Value {
+        let Some(mut event) = self.next(|_| reply) else {
+            panic!("no {operation} came, but {:?}", self.responses)
+        };
+        assert_eq!(event["Operation"], operation);
+        event["Parameters"].take()
+    }
+
+    #[track_caller]
+    fn answers(&mut self, operation: &str, response: Value) -> Value {
+        self.replies(operation, returned(json!({"Response": response})))
+    }
+
+    #[track_caller]
+    fn refuses(&mut self, operation: &str, code: &str) -> Value {
+        let failure = json!({"Stage": "Service", "Code": code, "Message": "no", "Status": 400});
+        self.replies(operation, returned(json!({"Failure": failure})))
+    }
+
+    /// Gives this response to every poll until the operation has timed out.
+    fn times_out(&mut self, poll: &Value) {
+        while self.responses.is_empty() {
+            self.next(|_| returned(json!({"Response": poll}))).expect("a poll is due");
+        }
+        self.has_failed("is being stopped");
+    }
+
+    #[track_caller]
+    fn is_quiet(&mut self) {
+        assert_eq!(self.next(|_| Reply::Lost), None);
+    }
+
+    /// Returns the attributes.
+    #[track_caller]
+    fn has_succeeded(&self) -> &Value {
+        let response = self.responses.last().expect("a response");
+        assert_eq!(response["Status"], "SUCCESS", "{response}");
+        &response["Data"]
+    }
+
+    #[track_caller]
+    fn has_failed(&self, reason: &str) {
+        let response = self.responses.last().expect("a response");
+        assert_eq!(response["Status"], "FAILED", "{response}");
+        assert!(response["Reason"].as_str().unwrap().contains(reason), "{response}");
+    }
+}
+
+fn returned(result: Value) -> Reply {
+    Reply::Returned(Secret::new(result.to_string().into()))
+}
 
 #[test]
 fn every_file_is_a_recipe() {
@@ -27,4 +171,251 @@ fn every_recipe_is_a_valid_definition() {
             assert!(errors.is_empty(), "{name}: {errors:?}");
         }
     }
+}
+
+fn ecs_task() -> Story {
+    let mut story = Story::create("ecs:RunTask", json!({"taskDefinition": "d", "count": "3"}));
+    let sent = story.answers("RunTask", json!({"tasks": [{"taskArn": "t"}], "failures": []}));
+    assert_eq!(sent, json!({"taskDefinition": "d", "count": 1}));
+    story
+}
+
+fn stopped_task(code: &str, containers: Value) -> Value {
+    json!({"tasks": [{
+        "lastStatus": "STOPPED", "stopCode": code, "stoppedReason": "It ended", "containers": containers,
+    }]})
+}
+
+#[test]
+fn an_ecs_task_is_waited_for_while_missing_and_succeeds_on_exit_code_0() {
+    let mut story = ecs_task();
+    story.answers("DescribeTasks", json!({"tasks": [], "failures": [{"reason": "MISSING"}]}));
+    let running = json!({"lastStatus": "RUNNING", "containers": [{"name": "app"}]});
+    story.answers("DescribeTasks", json!({"tasks": [running]}));
+    let containers = json!([{"name": "app", "exitCode": 0}]);
+    story.answers("DescribeTasks", stopped_task("EssentialContainerExited", containers));
+    assert_eq!(story.has_succeeded()["TaskArn"], "t");
+}
+
+#[test]
+fn an_ecs_task_fails_unless_it_ends_by_itself_with_every_exit_code_0() {
+    let fine = json!({"name": "log", "exitCode": 0});
+    for (code, app, reason) in [
+        ("EssentialContainerExited", json!({"name": "app", "exitCode": 3}), "app exited with 3"),
+        ("EssentialContainerExited", json!({"name": "app", "reason": "No file"}), "app (No file)"),
+        ("TaskFailedToStart", json!({"name": "app"}), "It ended"),
+        ("UserInitiated", json!({"name": "app", "exitCode": 0}), "It ended"),
+    ] {
+        let mut story = ecs_task();
+        story.answers("DescribeTasks", stopped_task(code, json!([fine, app])));
+        story.has_failed(reason);
+    }
+}
+
+#[test]
+fn an_ecs_task_that_is_refused_under_http_200_fails_with_the_reason() {
+    let mut story = Story::create("ecs:RunTask", json!({"taskDefinition": "d"}));
+    story.answers("RunTask", json!({"tasks": [], "failures": [{"reason": "RESOURCE:MEMORY"}]}));
+    story.has_failed("RESOURCE:MEMORY");
+    story.is_quiet();
+    assert_eq!(story.alarms, 0);
+}
+
+const YESTERDAY: &str = "2027-01-14T08:00:00Z";
+const TODAY: &str = "2027-01-15T08:00:00Z";
+
+fn dms_task() -> Story {
+    let properties =
+        json!({"ReplicationTaskArn": "t", "StartReplicationTaskType": "reload-target"});
+    let mut story = Story::create("dms:StartReplicationTask", properties);
+    let task = json!({"ReplicationTaskArn": "t", "ReplicationTaskStartDate": TODAY});
+    story.answers("StartReplicationTask", json!({"ReplicationTask": task}));
+    story
+}
+
+fn stopped_load(started: &str, reason: &str, errors: u32) -> Value {
+    json!({"ReplicationTasks": [{
+        "Status": "stopped",
+        "StopReason": format!("Stop Reason {reason}"),
+        "ReplicationTaskStartDate": started,
+        "ReplicationTaskStats": {"TablesLoaded": 7, "TablesErrored": errors},
+    }]})
+}
+
+#[test]
+fn a_dms_task_ignores_the_end_of_its_previous_run() {
+    let mut story = dms_task();
+    for reason in ["FULL_LOAD_ONLY_FINISHED", "FATAL_ERROR"] {
+        story.answers("DescribeReplicationTasks", stopped_load(YESTERDAY, reason, 0));
+    }
+    story.answers("DescribeReplicationTasks", stopped_load(TODAY, "FULL_LOAD_ONLY_FINISHED", 0));
+    assert!(story.has_succeeded()["StopReason"].is_string());
+}
+
+#[test]
+fn a_dms_task_fails_on_a_table_in_error_or_any_other_stop() {
+    for (stop, errors, reason) in
+        [("FULL_LOAD_ONLY_FINISHED", 2, "2 tables in error"), ("NORMAL", 0, "NORMAL")]
+    {
+        let mut story = dms_task();
+        story.answers("DescribeReplicationTasks", stopped_load(TODAY, stop, errors));
+        story.has_failed(reason);
+    }
+}
+
+#[test]
+fn a_training_job_that_runs_out_of_time_has_failed() {
+    let mut story = Story::create("sagemaker:CreateTrainingJob", json!({"RoleArn": "r"}));
+    let sent = story.answers("CreateTrainingJob", json!({"TrainingJobArn": "arn"}));
+    assert_eq!(sent["TrainingJobName"], format!("longhaul-{}", story.token));
+    let stopped = json!({"TrainingJobStatus": "Stopped", "SecondaryStatus": "MaxRuntimeExceeded"});
+    let polled = story.answers("DescribeTrainingJob", stopped);
+    assert_eq!(polled["TrainingJobName"], sent["TrainingJobName"]);
+    story.has_failed("Stopped: MaxRuntimeExceeded");
+}
+
+#[test]
+fn glue_reports_a_failed_stop_under_http_200() {
+    let run = |state| json!({"JobRun": {"JobRunState": state}});
+    for (code, alarms) in [("InternalServiceException", 1), ("InvalidInputException", 0)] {
+        let mut story = Story::create("glue:StartJobRun", json!({"JobName": "etl"}));
+        story.answers("StartJobRun", json!({"JobRunId": "jr_1"}));
+        story.times_out(&run("RUNNING"));
+        let timed_out = story.now;
+        story.answers("GetJobRun", run("RUNNING"));
+        let errors =
+            json!({"Errors": [{"ErrorDetail": {"ErrorCode": code, "ErrorMessage": "no"}}]});
+        let sent = story.answers("BatchStopJobRun", errors);
+        assert_eq!(sent, json!({"JobName": "etl", "JobRunIds": ["jr_1"]}));
+        if alarms == 0 {
+            // The run ended just before the stop.
+            story.answers("GetJobRun", run("SUCCEEDED"));
+        }
+        while story.next(|_| returned(json!({"Response": run("RUNNING")}))).is_some() {}
+        // A refused Stop is given up on after a minute, and not after half an hour.
+        assert!(story.now < timed_out + minutes(5));
+        assert_eq!(story.alarms, alarms, "{code}");
+    }
+}
+
+#[test]
+fn an_instance_refresh_is_cancelled_only_while_it_is_the_active_one() {
+    let refresh = |status| json!({"InstanceRefreshes": [{"Status": status}]});
+    for (status, is_cancelled) in [("InProgress", true), ("Successful", false)] {
+        let properties = json!({"AutoScalingGroupName": "web"});
+        let mut story = Story::create("autoscaling:StartInstanceRefresh", properties);
+        story.answers("StartInstanceRefresh", json!({"InstanceRefreshId": "r"}));
+        story.times_out(&refresh("InProgress"));
+        story.answers("DescribeInstanceRefreshes", refresh(status));
+        if is_cancelled {
+            story.answers("CancelInstanceRefresh", json!({}));
+            story.answers("DescribeInstanceRefreshes", refresh("Cancelled"));
+        }
+        story.is_quiet();
+    }
+}
+
+#[test]
+fn a_named_db_snapshot_is_adopted_after_a_crash_only_if_it_has_the_token() {
+    for is_own in [true, false] {
+        let properties = json!({"DBInstanceIdentifier": "db", "DBSnapshotIdentifier": "before"});
+        let mut story = Story::create("rds:CreateDBSnapshot", properties);
+        let sent = story.replies("CreateDBSnapshot", Reply::Lost);
+        let others = json!([{"Key": "longhaul-token", "Value": "another's"}]);
+        let tags = if is_own { &sent["Tags"] } else { &others };
+        let snapshot =
+            json!({"DBSnapshotIdentifier": "before", "Status": "available", "TagList": tags});
+        let listed = json!({"DBSnapshots": [snapshot]});
+        story.answers("DescribeDBSnapshots", listed.clone());
+        if is_own {
+            story.answers("DescribeDBSnapshots", listed);
+            story.has_succeeded();
+            story.delete();
+            story.refuses("DeleteDBSnapshot", "InvalidDBSnapshotState");
+            let deleted = story.answers("DeleteDBSnapshot", json!({}));
+            assert_eq!(deleted, json!({"DBSnapshotIdentifier": "before"}));
+        } else {
+            story.refuses("CreateDBSnapshot", "DBSnapshotAlreadyExists");
+            story.answers("DescribeDBSnapshots", listed);
+            story.has_failed("DBSnapshotAlreadyExists");
+            story.delete();
+        }
+        story.is_quiet();
+        story.has_succeeded();
+    }
+}
+
+#[test]
+fn an_image_keeps_the_users_tags_and_its_delete_fails_if_a_snapshot_stays() {
+    let team = json!({"Key": "team", "Value": "shop"});
+    let tagged = |kind, tags| json!({"ResourceType": kind, "Tags": tags});
+    let own = [tagged("image", json!([team])), tagged("snapshot", json!([team]))];
+    let properties = json!({"InstanceId": "i-1", "TagSpecifications": own});
+    let mut story = Story::create("ec2:CreateImage", properties);
+    let sent = story.answers("CreateImage", json!({"ImageId": "ami-1"}));
+    let token = json!({"Key": "longhaul-token", "Value": story.token});
+    assert_eq!(sent["TagSpecifications"], json!([own[1], tagged("image", json!([team, token]))]));
+    story.refuses("DescribeImages", "InvalidAMIID.NotFound");
+    story.answers("DescribeImages", json!({"Images": [{"State": "available"}]}));
+    story.delete();
+    let results = json!([{"SnapshotId": "snap-1", "ReturnCode": "missing-permissions"}]);
+    story.answers("DeregisterImage", json!({"DeleteSnapshotResults": results}));
+    story.has_failed("snap-1 was not deleted: missing-permissions");
+}
+
+#[test]
+fn a_custom_model_is_deleted_by_the_arn_in_the_last_poll_if_it_was_made() {
+    for status in ["Completed", "Failed"] {
+        let mut story = Story::create("bedrock:CreateModelCustomizationJob", json!({}));
+        story.answers("CreateModelCustomizationJob", json!({"jobArn": "job"}));
+        story.answers("GetModelCustomizationJob", json!({"status": status, "outputModelArn": "m"}));
+        story.delete();
+        if status == "Completed" {
+            let sent = story.answers("DeleteCustomModel", json!({}));
+            assert_eq!(sent, json!({"modelIdentifier": "m"}));
+        }
+        story.is_quiet();
+        story.has_succeeded();
+    }
+}
+
+#[test]
+fn an_execution_is_found_by_its_token_or_else_started_again() {
+    let machine = "arn:aws:states:eu-west-1:111122223333:stateMachine:load";
+    let lost = |arn: &str| {
+        let mut story =
+            Story::create("stepfunctions:StartExecution", json!({"stateMachineArn": arn}));
+        let sent = story.replies("StartExecution", Reply::Lost);
+        (story, sent)
+    };
+    let (mut story, _) = lost(machine);
+    let sought = story.answers("DescribeExecution", json!({"executionArn": "e"}));
+    let expected = format!("arn:aws:states:eu-west-1:111122223333:execution:load:{}", story.token);
+    assert_eq!(sought["executionArn"], expected);
+    story.answers("DescribeExecution", json!({"status": "SUCCEEDED"}));
+    assert_eq!(story.has_succeeded()["ExecutionArn"], "e");
+
+    // An execution's ARN cannot be made from that of an alias.
+    let (mut story, first) = lost(&format!("{machine}:live"));
+    assert_eq!(story.answers("StartExecution", json!({"executionArn": "e"})), first);
+}
+
+#[test]
+fn an_invalidation_needs_only_its_paths() {
+    let properties = json!({"InvalidationBatch": {"Paths": {"Items": ["/a", "/b"]}}});
+    let mut story = Story::create("cloudfront:CreateInvalidation", properties);
+    let sent = story.answers("CreateInvalidation", json!({"Invalidation": {"Id": "i"}}));
+    let paths = json!({"Items": ["/a", "/b"], "Quantity": 2});
+    assert_eq!(sent["InvalidationBatch"], json!({"CallerReference": story.token, "Paths": paths}));
+}
+
+#[test]
+fn a_build_fails_with_the_message_of_its_failed_phase() {
+    let mut story = Story::create("codebuild:StartBuild", json!({"projectName": "p"}));
+    story.answers("StartBuild", json!({"build": {"id": "p:1"}}));
+    let phases =
+        json!([{}, {"contexts": [{"message": ""}]}, {"contexts": [{"message": "exit 2"}]}]);
+    let build = json!({"buildStatus": "FAILED", "phases": phases});
+    story.answers("BatchGetBuilds", json!({"builds": [build], "buildsNotFound": []}));
+    story.has_failed("FAILED: exit 2");
 }
