@@ -123,7 +123,7 @@ deploy: $(VENV)/installed $(VENV)-lambda/installed ## Install or upgrade the bac
 		$(if $(AWS_REGION),--region $(AWS_REGION)) \
 		--no-fail-on-empty-changeset --parameter-overrides Architecture=$(ARCH) $(PARAMETERS)
 
-SANDBOX_TESTS := tests/sandbox $(addprefix tests/emulator/test_,lifecycle.py transform.py drivers.py)
+SANDBOX_TESTS := tests/sandbox $(addprefix tests/emulator/test_,lifecycle.py transform.py drivers.py jobs.py)
 
 sandbox-test: $(VENV)/installed ## Test in the AWS account that ACCOUNT names, then clean up
 	@$(HARNESS) confirm --account '$(ACCOUNT)'

@@ -343,7 +343,7 @@ Resources:
       Timeout: 45
       # The SDK keeps the model of each service that it has called, and EC2's is large.
       MemorySize: 512
-      # This overrides a longhaul tag on the stack. No backend can have a name with spaces.
+      # This keeps a longhaul tag on the stack from opting it in. No backend's name has spaces.
       Tags: {longhaul: not a handler}
 
   JobLogs:

@@ -13,6 +13,7 @@ BINARIES = TARGET / ("release" if os.environ.get("PROFILE") == "release" else "d
 """Where `make binaries` puts the CLI and the functions that are built for this machine."""
 
 FUNCTIONS = ("start", "poll", "signal", "transform", "callback")
+"""The functions that are written in Rust. The job function needs no build."""
 
 Json = dict[str, Any]
 

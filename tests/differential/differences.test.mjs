@@ -28,6 +28,7 @@ test('a handler gets a placeholder for the ResponseURL, and the key Longhaul', a
   assert.match(new URL(ours.Calls[0].Event.ResponseURL).hostname, /\.invalid$/);
   assert.equal(theirs.Calls[0].Event.Longhaul, undefined);
   assert.match(ours.Calls[0].Event.Longhaul.OperationId, /^[0-9a-f]{32}$/);
+  assert.match(ours.Calls[0].Event.Longhaul.Token, /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/);
 });
 
 test('an Update that changes no property reaches no handler, and keeps the attributes', async () => {

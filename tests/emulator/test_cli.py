@@ -137,11 +137,12 @@ def test_signal_fails_an_operation_with_the_reason_given(running, stack, longhau
     assert "the disk is full" in stack.failures
 
 
-def test_doctor_passes_a_sound_backend_and_a_tagged_handler(handler, longhaul):
+def test_doctor_passes_a_sound_backend_and_a_tagged_handler(backend, handler, longhaul):
     findings = json.loads(printed(longhaul("doctor", handler.arns["OnEvent"], "--json")))
     health = {finding["Check"]: finding["Status"] for finding in findings}
     assert {"backend", "commands", "concurrency", handler.arns["OnEvent"]} <= health.keys()
     assert health["commands"] == health[handler.arns["OnEvent"]] == "OK"
+    assert health[backend.function("job")] == "OK"
 
 
 def test_doctor_gives_the_command_that_tags_a_handler(backend, handler, name, longhaul):

@@ -5,6 +5,7 @@ import shutil
 import ssl
 import urllib.error
 import urllib.request
+import uuid
 from pathlib import Path
 
 import crhelper
@@ -12,7 +13,7 @@ import crhelper
 from harness.templates import package
 from harness.waiting import wait_for
 from support import SERVICE_TIMEOUT
-from support.observe import outlast_service_timeout
+from support.observe import outlast_service_timeout, wait_until_idle
 from support.templates import get_att, long_running, ref, state_machine, template, transformed
 
 OUTPUTS = {"Id": ref("Db"), "Endpoint": get_att("Db", "Endpoint")}
@@ -204,3 +205,15 @@ def test_an_adoption_that_is_rolled_back_deletes_nothing(stack, handler):
 
     assert ("Db", "DELETE_COMPLETE") in [(e.resource, e.status) for e in stack.events]
     assert handler.calls() == []
+
+
+def test_on_cancel_is_called_once_on_a_time_out(backend, stack, handler):
+    handler.hold("Create")
+    settings = {"OnCancel": handler.arns["OnCancel"], "Timeouts": {"Create": "20s"}}
+    stack.create(template(Db=handler.resource(Longhaul=settings))).expect("ROLLBACK_COMPLETE")
+    handler.wait_for_call("on_cancel")
+    wait_until_idle(backend, stack)
+
+    [cancel], [create] = handler.calls("on_cancel"), handler.calls(type="Create")
+    assert (cancel.type, cancel.id, cancel.longhaul["Cause"]) == ("Create", "db-1", "TimedOut")
+    assert cancel.longhaul["Token"] == str(uuid.UUID(create.longhaul["Token"]))

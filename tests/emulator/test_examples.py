@@ -118,6 +118,29 @@ def test_the_state_machine_rolls_back_a_release_that_rings_the_alarm(cloud, lint
     stack.delete().expect("DELETE_COMPLETE")
 
 
+def test_the_glue_job_runs_for_each_day_and_a_failed_run_keeps_the_last(cloud, linted, stack, name):
+    example = EXAMPLES / "glue-job"
+    template = linted(read_template(example / "template.yaml"))
+    cloud.client("s3").upload_file(example / "backfill.py", cloud.bucket, f"{name}.py")
+    parameters = {"Script": f"{cloud.bucket}/{name}.py", "Seconds": "2"}
+
+    def runs():
+        listed = cloud.client("glue").get_job_runs(JobName=stack.physical_id("Etl"))["JobRuns"]
+        return {run["Arguments"]["--day"]: run["Id"] for run in listed}
+
+    stack.create(template, Day="2026-01-01", **parameters).expect("CREATE_COMPLETE")
+    stack.update(template, Day="2026-01-02", **parameters).expect("UPDATE_COMPLETE")
+    good = stack.outputs
+    assert good["RunId"] == runs()["2026-01-02"]
+    assert int(good["SecondsTaken"]) >= 2
+
+    stack.update(template, Day="someday", **parameters).expect("UPDATE_ROLLBACK_COMPLETE")
+    assert "someday" in stack.failures
+    assert stack.outputs == good
+    assert runs().keys() == {"2026-01-01", "2026-01-02", "someday"}
+    stack.delete().expect("DELETE_COMPLETE")
+
+
 def test_the_commands_in_the_approval_message_approve_and_reject(cloud, linted, stack, name):
     template = linted(package(cloud, EXAMPLES / "callback" / "template.yaml"))
     sns, sqs = cloud.client("sns"), cloud.client("sqs")

@@ -130,7 +130,7 @@ ECS = ("ecs:RunTask", {"taskDefinition": "t"})
             {"overrides": {"containerOverrides": [{}, {"cpu": "hunter2"}]}},
             "overrides.containerOverrides[1].cpu must be a whole number",
         ),
-        (("kms:Encrypt", {"KeyId": "k"}), {"Plaintext": "hunter2!"}, "Plaintext must be base64"),
+        (("kms:Encrypt", {"KeyId": "k"}), {"Plaintext": "hunter2 a"}, "Plaintext must be base64"),
         (("ssm:GetParameters", {}), {"Names": []}, "Names must be a list of 1 or more"),
         (("s3:ListBuckets", {}), {"MaxBuckets": "hunter2"}, "MaxBuckets must be a whole number"),
         (("iam:GetAccountSummary", {}), {"A": "hunter2"}, "A is unknown"),

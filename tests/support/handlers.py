@@ -32,6 +32,7 @@ def handlers_template(backend):
     functions = {
         "OnEvent": function("on_event"),
         "IsComplete": function("is_complete"),
+        "OnCancel": function("on_cancel"),
         "Classic": function("classic"),
         "Untagged": function("on_event", tagged=False),
     }
@@ -122,7 +123,7 @@ class Handler:
             self._order(f"hold{phase}", None)
 
     def calls(self, part="on_event", type=None):
-        """The calls of `on_event`, `is_complete` or `classic` so far, oldest first."""
+        """The calls of `on_event`, `is_complete`, `on_cancel` or `classic`, oldest first."""
         pages = self._table.get_paginator("query").paginate(
             TableName=self.arns["Table"],
             KeyConditionExpression="test = :test AND begins_with(#item, :call)",

@@ -24,7 +24,7 @@ def ssm_value(stack, resource):
 def log_lines(backend, since=0):
     """What the backend's functions have logged, for all tests."""
     logs = backend.cloud.client("logs").get_paginator("filter_log_events")
-    for function in FUNCTIONS:
+    for function in (*FUNCTIONS, "job"):
         group = f"/aws/lambda/{backend.function(function)}"
         pages = logs.paginate(logGroupName=group, startTime=int(since * 1000))
         yield from pages.search("events[].message")

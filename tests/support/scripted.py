@@ -34,6 +34,7 @@ def default_is_complete(event):
 DEFAULTS = {
     "on_event": default_on_event,
     "is_complete": default_is_complete,
+    "on_cancel": lambda event: None,
     "classic": lambda event: None,
 }
 

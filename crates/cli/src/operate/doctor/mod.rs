@@ -25,7 +25,9 @@ pub struct Doctor {
 pub async fn run(args: Doctor, session: &Session, backend: &str) -> Result<ExitCode, CliError> {
     let backend = session.backend(backend).await?;
     let mut found = vec![findings::of_stack(&backend.stack), control(&backend).await];
-    for part in ["start", "poll", "signal"] {
+    // A backend of release 0.1.0 has no job function.
+    let job = backend.stack.outputs.contains_key("JobRole").then_some("job");
+    for part in ["start", "poll", "signal"].into_iter().chain(job) {
         let name = format!("{}-{part}", backend.stack.name);
         let function = function(session, &name).await;
         found.push(judge(&name, function, |function| {
