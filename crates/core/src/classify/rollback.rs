@@ -46,7 +46,8 @@ pub(super) fn recognise(
 /// A rollback that comes for a replacement goes back to the original, which is still there.
 ///
 /// After a clean success with no handle, the request could as well be a new Update to the old values,
-/// with the original retained. That one is left to the handler.
+/// with the original retained. That one is left to the handler. A job has none, and a new run could
+/// replace the original, so a job always goes back.
 pub(super) fn original_to_restore(
     request: &Request,
     old: &Properties,
@@ -54,8 +55,9 @@ pub(super) fn original_to_restore(
     shared: &Shared,
 ) -> Option<PhysicalKey> {
     let original = shared.inventory.intact_original_of(named)?;
-    let is_certain =
-        !shared.history.last_update()?.succeeded() || request.changed_handle().is_some();
+    let is_certain = !shared.history.last_update()?.succeeded()
+        || request.changed_handle().is_some()
+        || request.properties.extras().job.is_some();
     let was_replaced_just_now = [&old.declared, &request.properties.declared]
         .contains(&shared.inventory[original].declared());
     (is_certain && was_replaced_just_now).then_some(original)

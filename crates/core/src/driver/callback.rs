@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::exchange::{DeleteId, MAX_CRASHES, Who, reply_lost};
-use super::{Driver, Event, Exchange, Interruption, Stage, Stop, Stopping, Turn, Work};
+use super::{Driver, Event, Exchange, Interrupted, Stage, Stop, Stopping, Turn};
 use crate::arn::Arn;
 use crate::context::CallbackAddress;
 use crate::handler::callback::{Rejection, reported_failure};
@@ -105,8 +105,8 @@ impl Driver for Callback {
         None
     }
 
-    fn interrupt(&mut self, _: Interruption, work: &Work) -> Option<String> {
-        work.has_reached_a_handler().then(|| "The job may still be running.".to_owned())
+    fn interrupt(&mut self, interrupted: &Interrupted) -> Option<String> {
+        interrupted.may_have_begun.then(|| "The job may still be running.".to_owned())
     }
 
     fn stop(&mut self, stopping: &Stopping) -> Stop {

@@ -189,7 +189,7 @@ impl Exchange<'_> {
             )
         };
         if *refusal == Refusal::Denied
-            && let Some(turn) = self.wait_for_iam(&waiting())
+            && let Some(turn) = self.wait_a_minute(&waiting())
         {
             return turn;
         }
@@ -207,8 +207,9 @@ impl Exchange<'_> {
         }
     }
 
-    /// For a denial. `None` once IAM has had time enough to see a new tag, role or policy.
-    pub(super) fn wait_for_iam(&mut self, error: &str) -> Option<Turn> {
+    /// For an error that may only mean that AWS has yet to see something new, such as a tag or a role.
+    /// `None` once it has had time enough.
+    pub(super) fn wait_a_minute(&mut self, error: &str) -> Option<Turn> {
         let since = *self.work.retries.denied_since.get_or_insert(self.now);
         (self.now < since + DENIAL_GRACE).then(|| {
             self.note_error(error);

@@ -1,7 +1,9 @@
 //! `OnEvent` starts the work, and `IsComplete` is polled until it ends. Only `OnCancel` can stop it.
 
 use super::exchange::{DeleteId, MAX_CRASHES, Who, reply_lost};
-use super::{Driver, Event, Exchange, Interruption, Stage, Stop, Stopping, Then, Turn, Work};
+use super::{
+    Driver, Event, Exchange, Interrupted, Interruption, Stage, Stop, Stopping, Then, Turn, Work,
+};
 use crate::handler::error::FunctionError;
 use crate::handler::result::HandlerResult;
 use crate::handler::{Reply, Target};
@@ -60,8 +62,8 @@ impl Driver for Functions {
     }
 
     fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn {
-        let who = self.who();
-        match (self.step, reply) {
+        let (who, is_cancel) = (self.who(), matches!(self.step, Step::OnCancel { .. }));
+        let turn = match (self.step, reply) {
             (Step::OnCancel { .. }, _) => on_cancel_ended(who, reply, exchange),
             (_, Reply::Refused(refusal)) => exchange.refused(who, refusal),
             (Step::OnEvent, Reply::Returned(payload)) => {
@@ -79,6 +81,11 @@ impl Driver for Functions {
             }
             // The fault is Lambda's or the backend's, and a poll is safe to repeat.
             (Step::IsComplete { .. }, _) => exchange.try_again(&reply_lost(who)),
+        };
+        // The call was in flight when the operation was interrupted, so `OnCancel` is still to come.
+        match self.interruption {
+            Some(_) if !is_cancel => Turn { next: Then::CallAt(exchange.now), ..turn },
+            _ => turn,
         }
     }
 
@@ -97,13 +104,13 @@ impl Driver for Functions {
         Some(format!("{} did not return within 14 minutes; {fix}.", self.who()))
     }
 
-    fn interrupt(&mut self, why: Interruption, work: &Work) -> Option<String> {
-        self.interruption = self.on_cancel.as_ref().map(|_| why);
+    fn interrupt(&mut self, interrupted: &Interrupted) -> Option<String> {
+        self.interruption = self.on_cancel.as_ref().map(|_| interrupted.why);
         let sentence = match self.on_cancel {
             Some(_) => "OnCancel is being called.",
             None => "The job may still be running; Longhaul.OnCancel can stop it.",
         };
-        work.has_reached_a_handler().then(|| sentence.to_owned())
+        interrupted.may_have_begun.then(|| sentence.to_owned())
     }
 
     fn stop(&mut self, stopping: &Stopping) -> Stop {

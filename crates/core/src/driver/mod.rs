@@ -111,7 +111,7 @@ pub(crate) trait Driver {
 
     /// The operation is about to fail before its work has ended. Returns a sentence for the reason,
     /// on what becomes of that work.
-    fn interrupt(&mut self, _why: Interruption, _work: &Work) -> Option<String> {
+    fn interrupt(&mut self, _interrupted: &Interrupted) -> Option<String> {
         None
     }
 
@@ -172,6 +172,15 @@ pub(crate) enum FirstMove {
     Refuse(String),
 }
 
+/// An operation that is about to fail, as its driver needs to know it.
+pub(crate) struct Interrupted<'a> {
+    pub why: Interruption,
+    pub kind: Kind,
+    /// Its first call has been made, or is in flight.
+    pub may_have_begun: bool,
+    pub work: &'a Work,
+}
+
 /// Why an operation ended before its work did. `OnCancel` gets it as `Longhaul.Cause`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Interruption {
@@ -191,6 +200,8 @@ pub(crate) struct Turn {
     is_id_doubtful: bool,
     /// The first call has returned, so the work is under way.
     pub is_configured: bool,
+    /// An earlier call may have made something too, which nothing will name. A person is told.
+    pub may_have_leaked: bool,
     pub next: Then,
 }
 
@@ -236,7 +247,7 @@ impl Turn {
 
 impl From<Then> for Turn {
     fn from(next: Then) -> Self {
-        Self { id: None, is_id_doubtful: false, is_configured: false, next }
+        Self { id: None, is_id_doubtful: false, is_configured: false, may_have_leaked: false, next }
     }
 }
 

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::ids::{OperationId, ResourceKey};
+use crate::settings;
 use crate::time::Time;
 
-/// A group's holders share one item, which this keeps small.
-pub const MAX_CONCURRENCY: u32 = 1000;
+pub const MAX_CONCURRENCY: u32 = settings::MAX_CONCURRENCY;
 
 /// An operation's claim to a slot.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -61,8 +61,11 @@ impl Failure {
     }
 
     pub fn is_denial(&self) -> bool {
+        let is_named = ["AccessDenied", "Unauthorized", "NotAuthorized", "AuthorizationError"]
+            .iter()
+            .any(|word| self.code.contains(word));
         matches!(self.stage, Stage::AssumeRole | Stage::Service)
-            && (self.code.starts_with("AccessDenied") || self.code == "UnauthorizedOperation")
+            && (is_named || (self.status == Some(403) && !self.is_throttling()))
     }
 
     /// The same call may succeed later.

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::definition::{Definition, flag};
-use super::{expression, recipe_names};
+use super::{expression, paths_read, recipe_names};
 use crate::json::Object;
 use crate::text;
 
@@ -171,7 +171,19 @@ impl Checker {
         let has = |key| definition.keys().contains_key(key);
         let step_has = |step, key| definition.step(step).is_some_and(|step| step.has(key));
         let waits_for_delete = step_has("Delete", "Until") || step_has("Delete", "UntilError");
+        let reads_poll = !paths_read(definition.later_expressions(), "Poll").is_empty();
+        let needs_id = has("Start") && (has("Delete") || definition.flag("NewIds"));
         for (is_wrong, path, message) in [
+            (
+                (reads_poll || has("Stop")) && !has("Poll"),
+                "Job.Poll",
+                "missing; other keys depend on it, so add it or remove those",
+            ),
+            (
+                needs_id && !has("Id"),
+                "Job.Id",
+                "missing; with Delete or NewIds, it must tell one run from another",
+            ),
             (
                 !has("Start") && !has("Poll"),
                 "Job",

@@ -14,12 +14,20 @@ use crate::text;
 const MAX_BYTES: usize = 1024;
 /// `[@, @] | [@, @] | ...` doubles its input at each step, and would fill the function's memory.
 const MAX_COPIES: usize = 256;
+/// The library's slices overflow on a step near 2^31.
+const MAX_STEP: u32 = 65_536;
+/// Nested calls of `replace` multiply the length of their text.
+const MAX_REPLACED_BYTES: usize = 64 * 1024;
 
 /// JMESPath's own functions, and `replace(text, old, new)`, which makes one ARN from another.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     let replace = |arguments: &[Rcvar], _: &mut jmespath::Context| {
         let [text, old, new] =
             [0, 1, 2].map(|at| arguments[at].as_string().map_or("", String::as_str));
+        if text.len() + text.matches(old).count().saturating_mul(new.len()) > MAX_REPLACED_BYTES {
+            let cause = format!("replace would give over {MAX_REPLACED_BYTES} bytes");
+            return Err(JmespathError::new("", 0, ErrorReason::Parse(cause)));
+        }
         Ok(Rcvar::new(Variable::String(text.replace(old, new))))
     };
     let signature = Signature::new(vec![ArgumentType::String; 3], None);
@@ -70,6 +78,9 @@ fn parse(expression: &str) -> Result<Ast, String> {
     let ast = jmespath::parse(expression).map_err(|error| {
         format!("is not JMESPath, at character {}: {}", error.offset + 1, cause(&error))
     })?;
+    if has_huge_step(&ast) {
+        return Err(format!("has a slice whose step is over {MAX_STEP}"));
+    }
     if copies(&ast) > MAX_COPIES {
         return Err(format!("may copy its input over {MAX_COPIES} times; select less"));
     }
@@ -157,15 +168,23 @@ fn reads(ast: &Ast) -> Vec<Read> {
         Ast::Field { name, .. } => return only(vec![name.clone()], true),
         Ast::Identity { .. } | Ast::Index { .. } => return only(Vec::new(), true),
         Ast::Slice { .. } => return only(Vec::new(), false),
-        Ast::Subexpr { lhs, rhs, .. } => match &reads(lhs)[..] {
-            [Read { path, is_result: true }] => {
-                let below = |read: Read| Read { path: [&path[..], &read.path].concat(), ..read };
-                return reads(rhs).into_iter().map(below).collect();
+        // A path passes through lists, so flattening one changes nothing.
+        Ast::Flatten { node, .. } => return reads(node),
+        Ast::Subexpr { lhs, rhs, .. } | Ast::Projection { lhs, rhs, .. } => {
+            match (&reads(lhs)[..], reads(rhs)) {
+                ([Read { path, is_result: true }], rest) if !rest.is_empty() => {
+                    let below =
+                        |read: Read| Read { path: [&path[..], &read.path].concat(), ..read };
+                    return rest.into_iter().map(below).collect();
+                }
+                (left, _) => {
+                    return left
+                        .iter()
+                        .map(|read| Read { path: read.path.clone(), is_result: false })
+                        .collect();
+                }
             }
-            _ => vec![&**lhs],
-        },
-        // The rest of these reads the items of a list, not the input.
-        Ast::Projection { lhs, .. } => vec![&**lhs],
+        }
         Ast::Expref { .. } => Vec::new(),
         _ => children(ast),
     };
@@ -179,12 +198,16 @@ fn copies(ast: &Ast) -> usize {
         Ast::Literal { .. } => 1,
         Ast::Subexpr { .. } | Ast::Projection { .. } => each.fold(1, usize::saturating_mul),
         Ast::Function { name, .. } if name == "map" => each.fold(1, usize::saturating_mul),
-        Ast::Function { name, .. } if name == "replace" => each.fold(8, usize::saturating_mul),
         Ast::MultiList { .. } | Ast::MultiHash { .. } | Ast::Function { .. } => {
             each.fold(0, usize::saturating_add).max(1)
         }
         _ => each.max().unwrap_or(1),
     }
+}
+
+fn has_huge_step(ast: &Ast) -> bool {
+    matches!(ast, Ast::Slice { step, .. } if step.unsigned_abs() > MAX_STEP)
+        || children(ast).into_iter().any(has_huge_step)
 }
 
 fn unknown_function(ast: &Ast) -> Option<&str> {

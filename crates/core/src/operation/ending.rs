@@ -4,10 +4,11 @@
 use super::state::{Ending, InFlight};
 use super::{Cause, Operation, State};
 use crate::answer::{Attributes, MAX_RESPONSE_BYTES, attribute};
-use crate::driver::{Interruption, Stop, Stopping};
+use crate::driver::{Interrupted, Interruption, Stop, Stopping};
 use crate::inventory::{Inventory, Leftover, PhysicalKey, Scope, WorkReport};
 use crate::json::Object;
 use crate::kind::Kind;
+use crate::lease::{Lease, Purpose};
 use crate::outcome::Outcome;
 use crate::settings::REVISION_ATTRIBUTE;
 use crate::shared::Shared;
@@ -54,11 +55,15 @@ impl Operation {
     }
 
     /// The work is still under way. Returns `reason`, with what becomes of the work.
-    pub fn interrupt(&mut self, why: Interruption, reason: &str) -> Outcome {
+    pub fn interrupt(&mut self, why: Interruption, reason: &str, call: Option<&Lease>) -> Outcome {
         let State::Running { run, .. } = &mut self.state else {
             return Outcome::Failed(reason.to_owned());
         };
-        Outcome::Failed(match run.driver_mut().interrupt(why, &self.work) {
+        let is_starting =
+            call.is_some_and(|it| *it.operation() == self.id && it.purpose() == Purpose::Start);
+        let may_have_begun = is_starting || self.work.has_reached_a_handler();
+        let interrupted = Interrupted { why, kind: self.kind, may_have_begun, work: &self.work };
+        Outcome::Failed(match run.driver_mut().interrupt(&interrupted) {
             Some(sentence) => format!("{}. {sentence}", reason.trim_end_matches('.')),
             None => reason.to_owned(),
         })
@@ -112,6 +117,12 @@ impl Operation {
             }
         }
         false
+    }
+
+    pub fn report_second_start(&mut self, shared: &mut Shared, now: Time) {
+        self.timeline.warn(now, "An earlier Start was lost, so the job may have started twice");
+        let original = shared.inventory[self.scope.target()].best_id().clone();
+        shared.report_unnamed(Leftover { operation: self.id.clone(), original }, now);
     }
 
     fn report_left_running(&mut self, shared: &mut Shared, now: Time) {

@@ -63,13 +63,13 @@ impl Resource {
             }
             (Input::Overrun(lease), Queued { .. } | Running { .. } | Draining { .. }) => {
                 if let Some(reason) = op.overran(lease, &shared.inventory, now) {
-                    let outcome = op.interrupt(Interruption::GivenUp, &reason);
+                    let outcome = op.interrupt(Interruption::GivenUp, &reason, self.call.as_ref());
                     self.end(at, outcome, now);
                 }
             }
 
             (Input::Superseded(reason), Blocked | Queued { .. } | Running { .. }) => {
-                let outcome = op.interrupt(Interruption::Superseded, reason);
+                let outcome = op.interrupt(Interruption::Superseded, reason, self.call.as_ref());
                 op.answer(outcome, Because::ItIsSuperseded, shared, now);
                 op.drop_collector();
                 self.drain(at, now);
@@ -90,7 +90,11 @@ impl Resource {
             (Input::Verdict(mut outcome), Blocked | Queued { .. } | Running { .. }) => {
                 if let Outcome::Failed(reason) = &mut outcome {
                     self.report_if_undeleted(at, reason, now);
-                    outcome = self.operations[at].interrupt(Interruption::Cancelled, reason);
+                    outcome = self.operations[at].interrupt(
+                        Interruption::Cancelled,
+                        reason,
+                        self.call.as_ref(),
+                    );
                 }
                 self.operations[at].answer(outcome, Because::OfAPerson, &mut self.shared, now);
                 self.drain(at, now);
@@ -142,13 +146,16 @@ impl Resource {
             let reason = op.timed_out_reason();
             self.give_up(at, Interruption::TimedOut, reason, now);
         } else if let Err(too_large) = op.answer_overdue(&mut self.shared, now) {
-            let outcome = op.interrupt(Interruption::GivenUp, &too_large);
+            let outcome = op.interrupt(Interruption::GivenUp, &too_large, self.call.as_ref());
             self.end(at, outcome, now);
         }
     }
 
     /// Acts on what the driver has made of a reply.
     fn follow(&mut self, at: Position, turn: Turn, was_made: bool, now: Time) {
+        if turn.may_have_leaked {
+            self.operations[at].report_second_start(&mut self.shared, now);
+        }
         let turn = match turn.id.as_ref().map(|id| self.name(at, id, now)) {
             Some(Err(wrong_id)) => turn.with_wrong_id(wrong_id),
             Some(Ok(())) | None => turn,
@@ -187,7 +194,7 @@ impl Resource {
         if self.operations[at].next_try(now).is_none() {
             self.report_if_undeleted(at, &mut reason, now);
         }
-        let outcome = self.operations[at].interrupt(why, &reason);
+        let outcome = self.operations[at].interrupt(why, &reason, self.call.as_ref());
         self.end(at, outcome, now);
     }
 

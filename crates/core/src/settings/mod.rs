@@ -24,6 +24,8 @@ pub const REVISION_ATTRIBUTE: &str = "LonghaulRevision";
 pub const DEFAULT_TIMEOUT: Duration = minutes(20);
 /// The shortest pause between two polls that a user can ask for.
 pub(crate) const MIN_PAUSE: Duration = Duration::from_millis(100);
+/// A group's holders share one item, which this keeps small.
+pub(crate) const MAX_CONCURRENCY: u32 = 1000;
 /// The longest that a wait condition waits.
 pub const MAX_TIMEOUT: Duration = hours(12);
 

@@ -8,12 +8,11 @@ use serde_json::Value;
 
 use super::section::{GENERATED, Parsed, Section};
 use super::{
-    Adopt, Driver, Expanded, Extras, MAX_TIMEOUT, MIN_PAUSE, PROPERTY, Passive, Polling, Problem,
-    Rate, Reading, Rollback, Settings, Throttle, Timeouts,
+    Adopt, Driver, Expanded, Extras, MAX_CONCURRENCY, MAX_TIMEOUT, MIN_PAUSE, PROPERTY, Passive,
+    Polling, Problem, Rate, Reading, Rollback, Settings, Throttle, Timeouts,
 };
 use crate::arn::Arn;
 use crate::duration;
-use crate::group::MAX_CONCURRENCY;
 use crate::ids::PhysicalId;
 use crate::job::{self, Job};
 use crate::secret::Secret;

@@ -70,7 +70,9 @@ impl Run {
             Self::Job(JobRun { step, can_find, halt, .. }) => {
                 let (step, phase) = match step {
                     job::Step::First => (JobStep::First, Phase::Starting),
-                    job::Step::Find(refusal) => (JobStep::Find(refusal), Phase::Starting),
+                    job::Step::Find { refusal, misses } => {
+                        (JobStep::Find { refusal, misses }, Phase::Starting)
+                    }
                     job::Step::Poll => (JobStep::Poll, Phase::Polling),
                     job::Step::Stop => (JobStep::Stop, Phase::Polling),
                     job::Step::AwaitDelete => (JobStep::AwaitDelete, Phase::Polling),
@@ -109,7 +111,7 @@ impl Run {
                 let JobProgress { step, can_find, has_sent_stop } = work.job.clone()?;
                 run.step = match step {
                     JobStep::First => job::Step::First,
-                    JobStep::Find(refusal) => job::Step::Find(refusal),
+                    JobStep::Find { refusal, misses } => job::Step::Find { refusal, misses },
                     JobStep::Poll => job::Step::Poll,
                     JobStep::Stop => job::Step::Stop,
                     JobStep::AwaitDelete => job::Step::AwaitDelete,

@@ -290,7 +290,7 @@ pub struct JobProgress {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum JobStep {
     First,
-    Find(Option<String>),
+    Find { refusal: Option<String>, misses: u32 },
     Poll,
     Stop,
     AwaitDelete,

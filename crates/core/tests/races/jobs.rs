@@ -280,10 +280,14 @@ fn already_exists_is_a_success_only_after_a_lost_start_and_with_proof() {
     for is_own in [true, false] {
         let mut story = creating(&findable());
         let token = story.aws("Start", lost())["Token"].take();
-        story.aws("Find", refused("NotFound"));
+        for _ in 0..3 {
+            story.aws("Find", refused("NotFound"));
+        }
         assert_eq!(story.aws("Start", refused("AlreadyExists"))["Token"], token);
 
         let tag = if is_own { token } else { json!("another's") };
+        story.aws("Find", refused("NotFound"));
+        story.aws("Find", refused("NotFound"));
         story.aws("Find", json!({"Response": {"Run": {"Id": "A", "Tag": tag}}}));
 
         if is_own {
@@ -428,6 +432,9 @@ fn a_bad_definition_is_refused_with_its_path_and_the_fix() {
         ("/Job/Succeeded", json!("Poll.State == DONE"), "put text in single quotes"),
         ("/Job/Reason", json!("Pol.Why"), "did you mean Poll?"),
         ("/Job/Reason", json!("upper(Poll.Why)"), "calls upper"),
+        ("/Job/Poll", json!(false), "Job.Poll: missing"),
+        ("/Job/Reason", json!("Properties.L[1::2147483647]"), "step is over"),
+        ("/Job", json!({"Start": {"Call": "a:B"}, "Delete": {"Call": "a:C"}}), "Job.Id: missing"),
         ("/Job/Data/All", json!("Start"), "reads all of Start"),
         ("/Job/Reason", json!("(".repeat(1000)), "is not JMESPath"),
         ("/Job/Reason", json!("x".repeat(1025)), "the limit is 1024"),
@@ -441,4 +448,104 @@ fn a_bad_definition_is_refused_with_its_path_and_the_fix() {
         );
     }
     assert_eq!(Settings::parse(&findable()["Longhaul"]).errors, []);
+}
+
+#[test]
+fn a_rollback_that_comes_for_the_replacement_goes_back_to_the_original() {
+    for new_ids in [true, false] {
+        let [small, large] =
+            ["small", "large"].map(|it| job(it, &[("/Job/NewIds", json!(new_ids))]));
+        let mut story = finished(&small);
+        story.update("A", &small, &large);
+        story.starts("B");
+        story.is("DONE");
+
+        story.update("B", &large, &small);
+
+        story.makes_no_call();
+        assert_eq!(story.outcome(), ("SUCCESS", "A"));
+    }
+}
+
+#[test]
+fn a_start_with_no_token_is_repeated_once_at_most_and_only_if_it_was_lost() {
+    for (results, status) in [
+        (vec![error("Response", "ResponseTooLarge", None)], "FAILED"),
+        (vec![lost(), lost()], "FAILED"),
+        (vec![lost(), json!({"Response": {"Id": "A"}})], "SUCCESS"),
+    ] {
+        let one_call =
+            json!({"Job": {"Start": {"Call": "etl:Start"}, "Id": "Start.Id"}, "Role": ROLE});
+        let mut story = creating(&sized("small", one_call));
+
+        results.into_iter().for_each(|result| drop(story.aws("Start", result)));
+
+        story.makes_no_call();
+        assert_eq!((story.last("Status"), story.left_behind.len()), (status, 1));
+    }
+}
+
+#[test]
+fn after_a_lost_start_every_repeat_follows_a_look_for_it() {
+    let mut story = creating(&findable());
+    let token = story.aws("Start", lost())["Token"].take();
+    for _ in 0..3 {
+        story.aws("Find", refused("NotFound"));
+    }
+
+    story.aws("Start", refused("Throttling"));
+
+    story.aws("Find", json!({"Response": {"Run": {"Id": "A", "Tag": token}}}));
+    story.is("DONE");
+    assert_eq!(story.outcome(), ("SUCCESS", "A"));
+}
+
+#[test]
+fn a_delete_does_not_take_a_run_that_is_too_new_to_show_for_one_that_has_gone() {
+    let properties = job("small", &[("/Job/Stop", json!(false))]);
+    let mut story = creating(&properties);
+    story.starts("A");
+    story.delete(INVENTED, &properties);
+
+    story.aws("Delete", refused("NotFound"));
+
+    story.aws("Delete", ok());
+}
+
+#[test]
+fn a_stop_is_sent_again_while_the_job_runs_on_and_one_that_is_denied_is_soon_given_up() {
+    let properties = job(
+        "small",
+        &[("/Job/Stop/AlreadyDone", json!("Conflict")), ("/Job/Stop/If", json!("Id"))],
+    );
+    let mut story = creating(&properties);
+    story.starts("A");
+    story.wait_minutes(22);
+    for result in [refused("Conflict"), error("Service", "Forbidden", Some(403))] {
+        story.is("STARTING");
+        story.aws("Stop", result);
+    }
+    assert!(story.left_behind.is_empty());
+
+    story.wait_minutes(3);
+
+    assert_eq!(story.left_behind, ["A"]);
+}
+
+#[test]
+fn of_a_list_only_the_members_that_are_read_are_kept() {
+    let mut story =
+        creating(&job("small", &[("/Job/Poll/With/Pool", json!("Start.Tasks[?Up].Arn | [0]"))]));
+    let tasks = json!([{"Up": false, "Arn": "a"}, {"Up": true, "Arn": "b", "Key": "hunter2"}]);
+    story.aws("Start", json!({"Response": {"Run": {"Id": "A"}, "Tasks": tasks}}));
+
+    assert_eq!(story.is("RUNNING")["Parameters"]["Pool"], "b");
+    assert!(!story.resource.to_json().expose().contains("hunter2"));
+}
+
+#[test]
+fn text_that_would_grow_without_bound_is_refused_before_any_call() {
+    let growing = "replace(replace(Properties.Size, '', Properties.Size), '', Properties.Size)";
+    let story = creating(&job(&"x".repeat(1000), &[("/Job/Start/With/Size", json!(growing))]));
+    assert!(story.last("Reason").contains("replace would give over"));
 }

@@ -1,7 +1,7 @@
 //! `OnCancel`, and what a reason says of work that outlasts its operation.
 
 use longhaul_core::control::Verdict;
-use longhaul_core::handler::{Refusal, Reply};
+use longhaul_core::handler::{CallId, Refusal, Reply};
 use serde_json::{Value, json};
 
 use crate::story::*;
@@ -92,4 +92,22 @@ fn every_call_has_the_same_uuid_as_its_token() {
 
     let lengths: Vec<_> = first.as_str().unwrap().split('-').map(str::len).collect();
     assert_eq!((lengths, first), (vec![8, 4, 4, 4, 12], poll));
+}
+
+#[test]
+fn it_is_called_whatever_becomes_of_the_call_that_was_in_flight() {
+    let body = |text: &str| longhaul_core::Secret::new(text.as_bytes().to_vec());
+    for reply in
+        [Reply::Raised(body("{}")), Reply::Returned(body("{}")), Reply::Returned(body("["))]
+    {
+        let mut story = Story::new();
+        story.create(&cancellable());
+        let call = story.resource.begin_call(&CallId("first".into()), story.now).unwrap();
+        story.delete(INVENTED, &cancellable());
+        assert!(story.last("Reason").ends_with("OnCancel is being called."));
+
+        story.resource.finish_call(&call.id, &reply, story.now);
+
+        assert_eq!(story.returns(Value::Null).unwrap()["Longhaul"]["Cause"], "Superseded");
+    }
 }

@@ -16,7 +16,7 @@ mod run;
 use std::time::Duration;
 
 use self::run::Inputs;
-use super::{Driver, Event, Exchange, FirstMove, Interruption, Stage, Stop, Stopping, Turn, Work};
+use super::{Driver, Event, Exchange, FirstMove, Interrupted, Stage, Stop, Stopping, Turn};
 use crate::handler::job::{CallResult, Stage as CallStage};
 use crate::handler::{Reply, Target};
 use crate::job::{self, Job};
@@ -43,8 +43,12 @@ pub(crate) struct JobRun {
 pub(super) enum Step {
     /// The first call. For a Delete that is the step `Delete`, and with no `Start` it is `Poll`.
     First,
-    /// With the reason to fail with if nothing is found, once a repeat of `Start` has been refused.
-    Find(Option<String>),
+    Find {
+        /// The reason to fail with if nothing is found, once a repeat of `Start` has been refused.
+        refusal: Option<String>,
+        /// How often it has found nothing.
+        misses: u32,
+    },
     Poll,
     Stop,
     AwaitDelete,
@@ -57,6 +61,12 @@ pub(super) struct Halt {
     pub has_sent_stop: bool,
 }
 
+impl Step {
+    fn find(refusal: Option<String>) -> Self {
+        Self::Find { refusal, misses: 0 }
+    }
+}
+
 impl Driver for JobRun {
     fn handlers(&self) -> Vec<(&'static str, &str)> {
         vec![(SETTING, self.job.definition.name())]
@@ -65,7 +75,7 @@ impl Driver for JobRun {
     fn stage(&self) -> Stage {
         match self.step {
             _ if self.halt.is_some() => Stage::Stopping,
-            Step::First | Step::Find(_) => Stage::Starting,
+            Step::First | Step::Find { .. } => Stage::Starting,
             Step::Poll | Step::Stop | Step::AwaitDelete => Stage::Polling,
         }
     }
@@ -108,19 +118,19 @@ impl Driver for JobRun {
         self.check_next_call(turn, exchange)
     }
 
-    fn interrupt(&mut self, _: Interruption, work: &Work) -> Option<String> {
+    fn interrupt(&mut self, interrupted: &Interrupted) -> Option<String> {
         let definition = &self.job.definition;
-        definition.step("Start")?;
-        let id = work.state().and_then(|run| run.parse::<RawObject>()?.string("Id"));
-        Some(match (&self.step, id, definition.step("Stop")) {
-            (Step::AwaitDelete, ..) => return None,
+        definition
+            .step("Start")
+            .filter(|_| interrupted.kind != Kind::Delete && interrupted.may_have_begun)?;
+        let id = interrupted.work.state().and_then(|run| run.parse::<RawObject>()?.string("Id"));
+        Some(match (id, definition.step("Stop")) {
             _ if self.halt.is_some() => "The job may still be running.".to_owned(),
-            (_, Some(id), Some(_)) => format!("The job {id} is being stopped."),
-            (_, Some(id), None) => {
+            (Some(id), Some(_)) => format!("The job {id} is being stopped."),
+            (Some(id), None) => {
                 format!("The job {id} still runs, as its definition has no Stop.")
             }
-            _ if work.has_reached_a_handler() => "The job may have started.".to_owned(),
-            _ => return None,
+            (None, _) => "The job may have started.".to_owned(),
         })
     }
 
@@ -134,12 +144,12 @@ impl Driver for JobRun {
             (Some(halt), _) if stopping.now < halt.until => return Stop::Wait,
             (Some(_), _) => return Stop::LeftRunning,
             (None, Step::Poll) if has("Stop") => {}
-            (None, Step::First | Step::Find(_)) if stopping.work.has_reached_a_handler() => {
+            (None, Step::First | Step::Find { .. }) if stopping.work.has_reached_a_handler() => {
                 // A Start was lost. Its ID is worth a second Start only if something can use it.
                 let is_idempotent =
                     definition.step("Start").is_some_and(|it| it.flag("Idempotent"));
                 if self.can_find {
-                    self.step = Step::Find(None);
+                    self.step = Step::find(None);
                 } else if !is_idempotent || !(has("Stop") || has("Delete")) {
                     return Stop::LeftRunning;
                 }
@@ -181,7 +191,7 @@ impl JobRun {
         match self.step {
             Step::First if kind == Kind::Delete => definition.step("Delete"),
             Step::First => definition.step("Start").or(definition.step("Poll")),
-            Step::Find(_) => definition.step("Find"),
+            Step::Find { .. } => definition.step("Find"),
             Step::Poll | Step::AwaitDelete => definition.step("Poll"),
             Step::Stop => definition.step("Stop"),
         }
@@ -204,8 +214,8 @@ impl JobRun {
     fn must_undo_in_place(&self, event: &Event) -> bool {
         let inputs = self.inputs(event);
         !self.job.has_new_ids()
-            && inputs
-                .earlier_run()
-                .is_some_and(|run| !run.is_for(event.towards) && inputs.is_in_the_place_of(&run))
+            && inputs.earlier_run().is_some_and(|run| {
+                run.changed_in_place_from(event.towards) && inputs.is_in_the_place_of(&run)
+            })
     }
 }

@@ -17,6 +17,9 @@ use crate::secret::Secret;
 use crate::text;
 use crate::time::{Time, minutes, seconds};
 
+/// A new run may take a while to show, so a look-up that finds nothing is repeated.
+const MAX_MISSES: u32 = 2;
+
 /// A call that got no usable response.
 enum Error {
     /// It is worth making again.
@@ -58,7 +61,9 @@ impl JobRun {
                     }
                 }
             },
-            (Step::Find(refusal), _) => self.found(job, step, result, refusal, exchange),
+            (Step::Find { refusal, misses }, _) => {
+                self.found(job, step, result, (refusal, misses), exchange)
+            }
             (Step::Poll, _) => self.polled(job, step, result, exchange),
             (Step::Stop, _) => self.stopped(step, result, exchange),
             (Step::AwaitDelete, _) => self.polled_delete(job, result, exchange),
@@ -80,27 +85,36 @@ impl JobRun {
         result: Result<Value, Error>,
         exchange: &mut Exchange,
     ) -> Turn {
-        match result {
-            Ok(response) => self.begin_run(job, &response, exchange),
-            Err(Error::Passing(turn)) => turn,
-            Err(Error::Lost(reason)) => {
-                let find = job.definition.step("Find");
-                self.can_find =
-                    find.is_some_and(|it| inputs(job, exchange).applies(it, None) == Ok(true));
-                if self.can_find {
-                    self.step = Step::Find(None);
-                }
+        let is_idempotent = job.definition.step("Start").is_some_and(|it| it.flag("Idempotent"));
+        let error = match result {
+            Ok(response) => {
+                let is_second = exchange.work.first_calls > 1 && !is_idempotent && !self.can_find;
+                return Turn {
+                    may_have_leaked: is_second,
+                    ..self.begin_run(job, &response, exchange)
+                };
+            }
+            Err(error) => error,
+        };
+        // Once a Start may have run, whatever goes wrong with a repeat may be that one's doing.
+        let may_have_run = exchange.work.has_reached_a_handler();
+        let applies = |find| inputs(job, exchange).applies(find, None) == Ok(true);
+        self.can_find = may_have_run && job.definition.step("Find").is_some_and(applies);
+        if self.can_find {
+            self.step = Step::find(None);
+        }
+        match error {
+            Error::Passing(turn) => turn,
+            Error::Lost(reason) if is_idempotent || self.can_find => {
                 exchange.crashed(reason, MAX_CRASHES)
             }
-            Err(Error::Refused { reason, .. }) if !exchange.work.has_reached_a_handler() => {
-                Turn::fail(reason)
-            }
-            // The repeat of a lost Start may have been refused because that one has succeeded.
-            Err(Error::Refused { reason, .. }) if self.can_find => {
-                self.step = Step::Find(Some(reason));
+            Error::Lost(reason) => exchange.crashed(reason, 1),
+            Error::Refused { reason, .. } if !may_have_run => Turn::fail(reason),
+            Error::Refused { reason, .. } if self.can_find => {
+                self.step = Step::find(Some(reason));
                 Turn::call_at(exchange.retry_at(2))
             }
-            Err(Error::Refused { reason, .. }) => self.abandon(reason, exchange),
+            Error::Refused { reason, .. } => self.abandon(reason, exchange),
         }
     }
 
@@ -109,7 +123,7 @@ impl JobRun {
         job: &Job,
         step: job::Step,
         result: Result<Value, Error>,
-        refusal: Option<String>,
+        (refusal, misses): (Option<String>, u32),
         exchange: &mut Exchange,
     ) -> Turn {
         let found = match result {
@@ -128,15 +142,21 @@ impl JobRun {
             Err(Error::Lost(reason)) => return exchange.try_again(&reason),
             Err(Error::Refused { reason, .. }) => return self.abandon(reason, exchange),
         };
-        match (found, refusal) {
+        if !matches!(found, Value::Null | Value::Bool(false)) {
+            return self.begin_run(job, &found, exchange);
+        }
+        match refusal {
+            _ if misses < MAX_MISSES => {
+                self.step = Step::Find { refusal, misses: misses + 1 };
+                Turn::call_at(exchange.now + seconds(15))
+            }
             // It is not this operation's own, so it is not recorded and never deleted.
-            (Value::Null | Value::Bool(false), Some(reason)) => Turn::fail(reason),
-            (Value::Null | Value::Bool(false), None) if exchange.has_ended => nothing_runs(),
-            (Value::Null | Value::Bool(false), None) => {
+            Some(reason) => Turn::fail(reason),
+            None if exchange.has_ended => nothing_runs(),
+            None => {
                 self.step = Step::First;
                 Turn::call_at(exchange.now)
             }
-            (response, _) => self.begin_run(job, &response, exchange),
         }
     }
 
@@ -260,39 +280,36 @@ impl JobRun {
         }))
     }
 
+    /// Until a `Stop` succeeds, it is sent again after each poll that shows the job at work.
     fn stopped(
         &mut self,
         step: job::Step,
         result: Result<Value, Error>,
         exchange: &mut Exchange,
     ) -> Turn {
-        let is_repeated = matches!(result, Err(Error::Passing(_) | Error::Lost(_)));
-        if !(is_repeated && self.may_stop_blindly()) {
-            self.step = Step::Poll;
-        }
-        let limit = match result {
-            Err(Error::Passing(turn)) => return turn,
-            Err(Error::Lost(reason)) => return exchange.try_again(&reason),
-            Err(error @ Error::Refused { .. }) if error.is_listed(step, "AlreadyDone") => {
-                STOPS_WITHIN
-            }
-            // The job may just have ended by itself, which the next polls will show.
-            Err(Error::Refused { reason, .. }) => {
-                exchange.timeline.warn(exchange.now, &reason);
-                exchange.show_error(&reason);
-                minutes(1)
-            }
+        let Some(halt) = &mut self.halt else { return nothing_runs() };
+        let is_denied = exchange.work.retries.denied_since.is_some();
+        self.step = Step::Poll;
+        match result {
             Ok(_) => {
                 exchange
                     .timeline
                     .note(exchange.now, &format!("Stopping the job with {}", step.call()));
-                STOPS_WITHIN
+                halt.has_sent_stop = true;
+                return Turn::call_at(exchange.now + seconds(1));
             }
-        };
-        self.halt = self
-            .halt
-            .map(|halt| Halt { until: halt.until.min(exchange.now + limit), has_sent_stop: true });
-        Turn::call_at(exchange.now + seconds(1))
+            Err(error) if error.is_listed(step, "AlreadyDone") => {}
+            Err(Error::Passing(_)) if !is_denied => {}
+            Err(Error::Lost(reason)) => exchange.note_error(&reason),
+            // The job may just have ended by itself, so it is watched a little longer.
+            Err(error) => {
+                if let Error::Refused { reason, .. } = error {
+                    exchange.timeline.warn(exchange.now, &reason);
+                }
+                halt.until = halt.until.min(exchange.now + minutes(2));
+            }
+        }
+        Turn::call_at(self.next_poll(exchange))
     }
 
     fn deleted(
@@ -308,7 +325,17 @@ impl JobRun {
                 Turn::call_at(exchange.next_poll()).configured()
             }
             Ok(_) => succeeded().configured(),
-            Err(error) if error.is_listed(step, "AlreadyDone") => succeeded(),
+            Err(error) if error.is_listed(step, "AlreadyDone") => {
+                let is_new = !inputs(&self.job, exchange).run().is_some_and(|run| run.was_seen());
+                let poll = self.job.definition.step("Poll");
+                let may_show_later =
+                    is_new && poll.is_some_and(|poll| error.is_listed(poll, "NotYet"));
+                let waiting = "The run is not found, but may be too new to show";
+                may_show_later
+                    .then(|| exchange.wait_a_minute(waiting))
+                    .flatten()
+                    .unwrap_or_else(succeeded)
+            }
             Err(Error::Passing(turn)) => turn,
             Err(Error::Lost(reason)) => exchange.try_again(&reason),
             Err(Error::Refused { reason, .. }) => Then::GiveUp(reason).into(),
@@ -392,11 +419,10 @@ impl JobRun {
     /// A job that is being stopped is looked at more often, as another operation waits for it.
     fn next_poll(&self, exchange: &Exchange) -> Time {
         match self.halt {
-            Some(halt) if halt.has_sent_stop => {
+            Some(halt) => {
                 let stopping_for = exchange.now.since(halt.until - STOPS_WITHIN);
-                exchange.now + (stopping_for / 10).clamp(seconds(1), seconds(20))
+                exchange.now + (stopping_for / 10).clamp(seconds(2), seconds(20))
             }
-            Some(_) => exchange.now + seconds(5),
             None => exchange.next_poll(),
         }
     }
@@ -462,16 +488,14 @@ fn classify(step: job::Step, failure: &Failure, role: &str, exchange: &mut Excha
     }
     if failure.is_denial()
         && let Some(turn) =
-            exchange.wait_for_iam(&format!("Waiting up to a minute for IAM. {reason}"))
+            exchange.wait_a_minute(&format!("Waiting up to a minute for IAM. {reason}"))
     {
         return Error::Passing(turn);
     }
     match (failure.may_have_acted(), failure.will_pass()) {
-        // A poll whose response is too large would be so again.
-        (true, false) if step.name != "Start" => Error::Refused { code, reason },
-        (true, _) => Error::Lost(reason),
+        (true, true) => Error::Lost(reason),
         (false, true) => Error::Passing(exchange.try_again(&reason)),
-        (false, false) => Error::Refused { code, reason },
+        (_, false) => Error::Refused { code, reason },
     }
 }
 

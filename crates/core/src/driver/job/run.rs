@@ -37,9 +37,14 @@ impl Run {
         PhysicalId::new(self.0["PhysicalId"].as_str()?)
     }
 
-    /// Whether it was started for these properties.
-    pub fn is_for(&self, work: &Digest) -> bool {
-        self.0["Work"] == work.as_str()
+    /// Whether it kept the resource's ID, and took the resource away from these properties.
+    pub fn changed_in_place_from(&self, work: &Digest) -> bool {
+        self.0["InPlace"] == true && self.0["Work"] != work.as_str()
+    }
+
+    /// Until a poll has seen a run, "not found" may only mean that it does not show yet.
+    pub fn was_seen(&self) -> bool {
+        self.0["Seen"] == true
     }
 
     /// The error continues a sentence that starts with the job's name.
@@ -63,6 +68,7 @@ impl Run {
     /// Keeps what `Stop` and `Delete` read of a poll.
     pub fn keep_poll(&mut self, job: &Job, response: &Value) {
         let steps = ["Stop", "Delete"].into_iter().filter_map(|name| job.definition.step(name));
+        self.0["Seen"] = true.into();
         self.0["Poll"] = needed(response, steps.flat_map(Step::inputs), "Poll");
     }
 
@@ -133,6 +139,7 @@ impl Inputs<'_> {
             "Role": self.job.role,
             "Region": self.region(),
             "Work": work,
+            "InPlace": self.target.id() == Some(&physical_id),
             "Start": needed(response, self.job.definition.later_expressions(), "Start"),
         })))
     }
