@@ -91,12 +91,12 @@ impl Resource {
         let change = (&old.declared, &request.properties.declared);
         history.note_update(Some(&request.id), change, interrupts && refusal.is_none());
 
+        self.report_rolled_back(request, now);
         if let Some(reason) = refusal {
             // It fails without waiting for any other operation, or disturbing one.
             let at = self.admit(update, now);
             return self.end(at, Outcome::Failed(reason), now);
         }
-        self.report_rolled_back(request, now);
         self.shared.inventory.note_stack_holds_only(target);
         self.supersede(request, now, |op| op.scope().includes(target));
         self.admit(update, now);

@@ -201,3 +201,16 @@ fn a_create_that_was_retried_keeps_its_private_for_its_own_delete() {
 
     assert_eq!(story.returns(json!({})).unwrap()["Longhaul"]["Private"], "a");
 }
+
+#[test]
+fn even_a_refused_update_shows_that_a_rolled_back_replacement_gets_no_delete() {
+    let (small, large) = (plain("small"), plain("large"));
+    let mut story = created(&small);
+    story.update("A", &small, &large);
+    story.names("B");
+    story.update("A", &large, &small);
+
+    story.update("A", &small, &sized("medium", json!({})));
+
+    assert_eq!((story.last("Status"), &story.left_behind[..]), ("FAILED", &["B".to_owned()][..]));
+}
