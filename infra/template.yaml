@@ -602,8 +602,8 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmDescription: >-
-        Work failed after its stack had moved on, so the resource may not match its template.
-        `longhaul list --all` finds the operation.
+        Work failed after its stack had moved on, or a resource may have been left behind.
+        `longhaul list --all` finds the operation, and the backend's log names the resource.
       Namespace: Longhaul
       MetricName: BackgroundFailures
       Dimensions: [{Name: Backend, Value: !Ref AWS::StackName}]

@@ -40,7 +40,7 @@ MUTATIONS = [
     Mutation(
         3,
         "SUCCESS comes early though nothing holds the stack",
-        "takes_over",
+        "what_holds_the_stack",
         'return Some("");',
         "WaitedForTheWork",
     ),
@@ -48,22 +48,22 @@ MUTATIONS = [
         5,
         "handlers get CloudFormation's ID, not the real one",
         "best_id",
-        "if let Some(alias) = &self.alias { return alias; }",
+        "if let Some(id) = &self.cfn_id { return id; }",
         "RealIds",
     ),
     Mutation(
         5,
         "an invented ID is not traced to its Create",
         "cancelled_create",
-        "return None;",
+        "return Ok(None);",
         "NothingLeaked",
     ),
     Mutation(
         6,
         "the Delete after a failed Create makes no call",
         "needs_no_call",
-        "let last = self.physicals[op.target].last_work.as_ref();"
-        'if op.kind == Kind::Delete && last.is_some_and(|w| !w.succeeded) { return Some(""); }',
+        "let failures = shared.inventory[self.scope.target()].failures();"
+        'if self.kind == Kind::Delete && failures.include_a_create() { return Some(""); }',
         "NothingLeaked",
     ),
     Mutation(
@@ -76,23 +76,23 @@ MUTATIONS = [
     Mutation(
         7,
         "an Update in place is answered with a new ID",
-        "answer",
-        "if op.kind == Kind::Update && op.successor.is_none() && op.reached_a_handler() {"
-        "self.add_successor(op); }",
+        "check_success",
+        "if self.kind == Kind::Update && self.scope.replacement().is_none() {"
+        "self.scope = inventory.add_replacement(self.scope, self.namer()); return Ok(()); }",
         "NothingDestroyed",
     ),
     Mutation(
         7,
         "a replacement that no handler will look for is not reported",
-        "report_suspects",
-        "return;",
+        "take_leftovers",
+        "return Vec::new();",
         "NothingLeaked",
     ),
     Mutation(
         7,
         "a failed Update is reported though a handler has dealt with it",
         "dismiss",
-        "self.failures.clear(); return;",
+        "self.list.clear(); return;",
         "NoFalseAlarm",
     ),
     Mutation(
@@ -105,15 +105,15 @@ MUTATIONS = [
     Mutation(
         10,
         "a Create that comes after its own Delete is run",
-        "is_overtaken",
+        "is_late",
         "return false;",
         "NothingLeaked",
     ),
     Mutation(
         11,
         "an event that comes twice is taken for new",
-        "answer_again",
-        "return false;",
+        "response_to",
+        "return None;",
         "AnsweredOneWay",
     ),
 ]
