@@ -14,6 +14,8 @@
 //! - An *operation* is the work that a request starts. It may outlast the request.
 //! - A [`Resource`] is the record of one logical resource: its operations, the *physical*
 //!   resources behind it, and the effects that it owes.
+//! - An operation has *promised* once it has answered SUCCESS before its end. That fixes whether an
+//!   Update is a replacement.
 //! - A *handle* is a wait condition's URL, which holds the stack once the request cannot.
 //!
 //! # Where things are
@@ -28,6 +30,7 @@
 //! | `operation` | One operation's state, deadline and transitions |
 //! | `responder` | Who is answered, when, and with which ID |
 //! | `driver` | For each kind of handler: the next call, what a reply means, how to stop |
+//! | `job` | What a job's definition and its expressions say |
 //! | `outbox`, `history`, `lease` | What is owed, what came before, and the call in flight |
 //! | `inventory` | The physical resources, and what CloudFormation knows of each |
 //! | `stored` | The record's format |

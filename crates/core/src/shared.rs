@@ -14,8 +14,36 @@ pub(crate) struct Shared {
     pub inventory: Inventory,
     pub history: History,
     pub outbox: Outbox,
-    /// The name of the one execution that drives the record, while there is anything to drive.
-    pub execution: Option<String>,
+    pub execution: Execution,
+}
+
+/// The name of the one execution that drives the record, while there is anything to drive.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Execution(Option<String>);
+
+impl Execution {
+    pub fn name(&self) -> Option<&str> {
+        self.0.as_deref()
+    }
+
+    pub fn take_over(&mut self, name: &str) {
+        self.0 = Some(name.to_owned());
+    }
+
+    /// Does nothing if another is driving.
+    pub fn reserve_for(&mut self, name: &str) {
+        self.0.get_or_insert_with(|| name.to_owned());
+    }
+
+    pub fn release(&mut self) {
+        self.0 = None;
+    }
+}
+
+impl From<Option<String>> for Execution {
+    fn from(name: Option<String>) -> Self {
+        Self(name)
+    }
 }
 
 impl Shared {
@@ -25,7 +53,7 @@ impl Shared {
             inventory: Inventory::default(),
             history: History::default(),
             outbox: Outbox::default(),
-            execution: None,
+            execution: Execution::default(),
         }
     }
 

@@ -42,7 +42,7 @@ pub enum Task {
         group: String,
         step: Duration,
     },
-    /// Publishes an event, and archives the view.
+    /// Publishes an event, and archives the view. A variant can have no alias, so the name stays.
     Announce {
         milestone: Milestone,
         view: Box<OperationView>,

@@ -1,7 +1,8 @@
 //! The kinds of handler. A driver knows its next call, what a reply means, and how to stop.
 //!
-//! To add a kind, implement [`Driver`] in a new file here and give it a variant of [`Run`]. The
-//! compiler then asks for its stored form. Nothing else in the core knows one kind from another.
+//! To add a kind, implement [`Driver`] in a new file here, and give it a variant of [`Run`]. The
+//! compiler then asks for its stored form. Read its setting in `settings/parse.rs`, and build it in
+//! [`Run::new`]. A call that is not a Lambda Invoke also needs a [`Target`], which the engine makes.
 
 mod callback;
 mod event;
@@ -149,7 +150,7 @@ pub(crate) trait Driver {
         false
     }
 
-    /// Gives a copy of another operation's run secrets of its own.
+    /// Replaces the secrets in a run that was copied from another operation.
     fn renew(&mut self, _operation: &OperationId) {}
 }
 

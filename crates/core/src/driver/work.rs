@@ -75,7 +75,7 @@ impl Work {
         self.retries.last_error.as_deref()
     }
 
-    /// Notes a call that was made, or may have been, at `at`. So IAM has allowed it.
+    /// Records a call that may have run. IAM did not deny it, so the wait for IAM starts afresh.
     pub fn note_call(&mut self, is_first: bool, at: Time) {
         self.retries.denied_since = None;
         if is_first {

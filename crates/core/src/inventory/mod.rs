@@ -87,7 +87,8 @@ impl Inventory {
         scope.replacement.filter(|key| self[*key].stand_in == PhysicalId::stand_in(operation))
     }
 
-    /// Whether CloudFormation may hold no other. A Delete of `key` is then no replacement's cleanup.
+    /// Whether `key` is the only resource that may be in the stack. If so, its Delete is not the
+    /// cleanup after a replacement.
     pub fn is_the_only_one(&self, key: PhysicalKey) -> bool {
         let mut in_stack = self.all().filter(|(_, physical)| {
             physical.cfn_id.is_some()
@@ -124,8 +125,8 @@ impl Inventory {
         }
     }
 
-    /// The record may have to stay after the newest is deleted, since a rollback's cleanup looks
-    /// the same. It need not keep the secrets of these, which seem to have been retained earlier.
+    /// The older resources that seem retained, once the newest is deleted. Their secrets can be
+    /// dropped, even if the record has to stay.
     pub fn retained(&self) -> impl Iterator<Item = PhysicalKey> {
         let is_deleted = self.all().next_back().is_some_and(|(_, newest)| newest.is_deleted());
         let retained = self.all().filter(move |(key, it)| {

@@ -174,8 +174,9 @@ impl Inventory {
         self.entry(key).failures.note_replacement();
     }
 
-    /// Undoes [`Self::separate`]'s move of `Private`, as the Update is in place after all. After a
-    /// promise it stays: the original's cleanup may be under way, and the handler may name another.
+    /// Undoes [`Self::separate`]'s move of `Private`, as the Update is in place after all. If
+    /// CloudFormation was already answered SUCCESS, `Private` stays on the replacement, because the
+    /// original may be being deleted.
     fn return_private(&mut self, scope: Scope, by: Namer) {
         if !by.has_promised
             && let Some(key) = self.own_replacement(scope, by.operation)

@@ -179,7 +179,8 @@ impl Operation {
         }
     }
 
-    /// A person's word is no sign that a handler has dealt with them. Nor is the mere start of work.
+    /// Earlier failures count as dealt with only if a handler has run. After a success by hand, its
+    /// first call must also have returned, and must have run the user's code.
     fn has_seen_earlier_failures(&self, ending: &Ending) -> bool {
         let has_returned = self.work.configured_at().is_some()
             && self.planned_driver().is_some_and(|driver| !driver.starts_asynchronously());

@@ -122,9 +122,9 @@ impl Operation {
         (self.is_active() || self.has_succeeded()).then(|| self.work.attributes())
     }
 
-    /// Whether this collector is to get the outcome. A failure that is over ten minutes old goes to
-    /// none, since whoever retries then has most likely mended the cause. One that has a replacement
-    /// is always given, as its response is how CloudFormation learns what to clean up.
+    /// Whether this collector is to get the outcome. A failure is kept for only ten minutes, since
+    /// whoever retries later has most likely mended the cause. One that names a replacement is kept,
+    /// because CloudFormation must clean that up.
     pub fn keeps_outcome_for(&self, collector: Collector, now: Time) -> bool {
         let is_stale = self.state.ending().is_some_and(|ending| {
             ending.outcome != Outcome::Succeeded

@@ -153,7 +153,7 @@ impl Operation {
             place_in_queue: None,
             last_error: self.work.last_error().map(str::to_owned),
             in_background: !self.responder.is_awaited() && self.cause != Cause::Request,
-            execution: shared.execution.clone(),
+            execution: shared.execution.name().map(str::to_owned),
             timeline: self.timeline.entries().iter().map(entry).collect(),
         }
     }

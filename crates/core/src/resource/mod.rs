@@ -37,8 +37,8 @@ use crate::view::OperationView;
 const SWEEP_GRACE: Duration = seconds(45);
 /// How long the sweep then gives that one, which may be waiting for a free function.
 const SWEEP_PAUSE: Duration = minutes(3);
-/// What seems retained may only have missed its cleanup, after `--disable-rollback`. Its Delete then
-/// comes along with the newest resource's, in any order, and needs its `Private`.
+/// After `--disable-rollback`, a replaced resource can look retained and still get a Delete. Its
+/// `Private` is kept this long.
 const LATE_DELETE: Duration = hours(24);
 /// A record outlives its last physical resource only to recognise late requests.
 const KEPT_AFTER_DELETE: Duration = hours(30 * 24);
@@ -152,7 +152,8 @@ impl Resource {
             self.shared.report_unnamed(leftover, now);
         }
         if self.is_idle() {
-            (self.shared.execution, self.swept_at) = (None, None);
+            self.shared.execution.release();
+            self.swept_at = None;
             if self.operations.iter().next().is_none() {
                 self.shared.inventory.forget_old();
             }
@@ -248,7 +249,7 @@ impl Resource {
         // What it sees in the queue is out of date.
         let look =
             self.call.take_if(|it| it.operation() == op.id() && it.purpose() == Purpose::Queue);
-        // If that look has crashed, it will not be repeated, and it may have left room for others.
+        // The look may have found free slots and then crashed. It is not repeated, so others are admitted here.
         if let Some(ticket) = op.ticket(&self.shared.key).filter(|_| look.is_some()) {
             let task = Task::AdmitWaiters { group: ticket.group };
             self.shared.outbox.add(op.id(), task, ticket.expires_at, now);
@@ -281,7 +282,7 @@ impl Resource {
     /// Makes `execution` the one that drives the record. A callback may have started it, so
     /// operations that wait for one look again.
     pub fn take_over(&mut self, execution: &str, now: Time) {
-        self.shared.execution = Some(execution.to_owned());
+        self.shared.execution.take_over(execution);
         self.operations.iter_mut().for_each(|op| op.check_mailbox(now));
     }
 
@@ -289,12 +290,12 @@ impl Resource {
     /// first step. One that is already driving goes on until that step.
     pub fn reserve_for(&mut self, execution: &str) {
         if !self.is_idle() {
-            self.shared.execution.get_or_insert_with(|| execution.to_owned());
+            self.shared.execution.reserve_for(execution);
         }
     }
 
     pub fn is_driven_by(&self, execution: &str) -> bool {
-        self.shared.execution.as_deref() == Some(execution)
+        self.shared.execution.name() == Some(execution)
     }
 
     pub fn next_for(&self, execution: &str) -> Next {

@@ -132,8 +132,8 @@ impl Resource {
         self.admit(rollback, now);
     }
 
-    /// The Update was refused beside earlier work towards the rollback's own properties, such as a
-    /// rollback in the background. That work goes on (rule 8).
+    /// Whether the Update changed nothing, and an earlier operation is already applying the rollback's
+    /// properties, as a rollback in the background does. That work goes on (rule 8).
     fn is_already_under_way(&self, rollback: &Operation) -> bool {
         let Some(update) = self.shared.history.last_update() else { return false };
         !update.may_have_changed_target()

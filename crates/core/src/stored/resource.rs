@@ -55,7 +55,7 @@ impl Serialize for Resource {
             call,
             outbox: outbox.into(),
             memory: history.into(),
-            execution,
+            execution: execution.name().map(str::to_owned),
             swept_at: self.swept_at,
         };
         record.serialize(serializer)
@@ -77,7 +77,7 @@ impl<'de> Deserialize<'de> for Resource {
                 inventory: record.physicals.into(),
                 history: record.memory.into(),
                 outbox: record.outbox.into(),
-                execution: record.execution,
+                execution: record.execution.into(),
             },
             swept_at: record.swept_at,
         };
