@@ -1,12 +1,14 @@
-"""Apps built on the installed npm package. `test_examples.py` runs the Python package."""
+"""Apps built on the installed packages. `test_examples.py` deploys one in Python."""
 
 import json
+import shlex
+from pathlib import Path
 
 import pytest
 
 from harness.templates import expand
 from support import SERVICE_TIMEOUT
-from support.cdk import handler_context, synthesise, typescript_project
+from support.cdk import handler_context, python_project, synthesise, typescript_project
 
 
 @pytest.fixture
@@ -77,3 +79,18 @@ def test_a_job_runs_with_the_role_that_allow_makes_and_with_one_of_its_own(cloud
     assert stack.outputs["Execution"] != first
     assert days() == [2, 2]
     stack.delete().expect("DELETE_COMPLETE")
+
+
+def test_a_job_in_python_keeps_its_definition_and_gets_a_role(cloud, tmp_path_factory):
+    app = shlex.join(["python", str(Path(__file__).parent / "cdk_apps" / "glue_job.py")])
+    template = synthesise(cloud, python_project(tmp_path_factory), app)["Jobs"]
+    resources = expand(cloud, template, {})["Resources"]
+    properties = resources["Backfill"]["Properties"]
+    assert properties["Arguments"] == {"--day": "monday"}
+    assert properties["Longhaul"]["Job"] == {
+        "Recipe": "glue:StartJobRun",
+        "Stop": False,
+        "Data": {"Seconds": "Poll.JobRun.ExecutionTime"},
+    }
+    role, _ = properties["Longhaul"]["Role"]["Fn::GetAtt"]
+    assert resources[role]["Type"] == "AWS::IAM::Role"
