@@ -263,9 +263,11 @@ pub(crate) fn read_job(
     })
 }
 
-/// Whether the backend would take `value` for the setting `name`, as far as can be known.
+/// Whether the backend would take `value` for the setting `name` beside `OnEvent`, as far as can
+/// be known.
 pub(crate) fn is_valid_setting(name: &str, value: &Node, known: KnownValues<'_>) -> bool {
-    let (_, reading) = read(&Node::map([(name, value.clone())]), known, &[]);
+    let (_, reading) =
+        read(&Node::map([("OnEvent", UNKNOWN.into()), (name, value.clone())]), known, &[]);
     reading.errors.iter().all(|error| error.path.split('.').next() != Some(name))
 }
 

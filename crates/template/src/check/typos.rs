@@ -8,15 +8,14 @@ use crate::node::Node;
 use crate::parameters::KnownValues;
 use crate::problem::Problem;
 use crate::references::references;
-use crate::resource::{HANDLER_SETTINGS, JOB_SETTINGS, Managed, type_of};
+use crate::resource::{HANDLER_SETTINGS, Managed, type_of};
 use crate::timing::is_valid_setting;
 
 /// A setting that is indented too little is passed to the handler as an ordinary property.
 pub(super) fn misplaced_settings(managed: Managed<'_>, known: KnownValues<'_>) -> Vec<Problem> {
     let properties = managed.resource.section("Properties");
-    // `Trigger` works as a plain property too, and many handlers take a `Role` or a `Region`.
-    let is_setting =
-        |name: &str| name != "Trigger" && !JOB_SETTINGS.contains(&name) && OPTIONAL.contains(&name);
+    // `Trigger` works as a plain property too.
+    let is_setting = |name: &str| name != "Trigger" && OPTIONAL.contains(&name);
     properties
         .filter(|(name, value)| is_setting(name) && is_valid_setting(name, value, known))
         .map(|(name, _)| {

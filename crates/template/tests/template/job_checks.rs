@@ -71,10 +71,11 @@ fn what_is_computed_or_given_in_another_way_is_no_mistake() {
 }
 
 #[test]
-fn a_handlers_own_role_and_region_are_not_misplaced_settings() {
+fn on_cancel_may_be_misplaced_but_a_handler_may_take_a_role_and_a_region() {
     let properties = "Region: eu-west-1\n      Role: arn:aws:iam::111122223333:role/own";
     let text = JOB.replace(RECIPE, "OnEvent: handler").replace(ALLOW, "");
     assert_eq!(problems(&text.replace("JobName: !Ref Etl", properties)), []);
+    assert_reports(&text, &[("JobName", "OnCancel", "10 warning misplaced-setting", "Indent it")]);
 }
 
 #[test]
