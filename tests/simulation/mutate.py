@@ -76,7 +76,7 @@ MUTATIONS = [
     Mutation(
         7,
         "an Update in place is answered with a new ID",
-        "check_success",
+        "settle_success",
         "if self.kind == Kind::Update && self.scope.replacement().is_none() {"
         "self.scope = inventory.add_replacement(self.scope, self.namer()); return Ok(()); }",
         "NothingDestroyed",

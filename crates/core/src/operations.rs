@@ -20,20 +20,20 @@ pub(crate) struct Position(usize);
 
 impl Operations {
     pub fn iter(&self) -> impl Iterator<Item = &Operation> {
-        self.0.iter().filter(|op| !op.is_finished())
+        self.0.iter().filter(|op| !op.can_be_dropped())
     }
 
     pub fn iter_mut(&mut self) -> impl Iterator<Item = &mut Operation> {
-        self.0.iter_mut().filter(|op| !op.is_finished())
+        self.0.iter_mut().filter(|op| !op.can_be_dropped())
     }
 
     pub fn positions(&self, matches: impl Fn(&Operation) -> bool) -> Vec<Position> {
-        let listed = self.0.iter().enumerate().filter(|(_, op)| !op.is_finished());
+        let listed = self.0.iter().enumerate().filter(|(_, op)| !op.can_be_dropped());
         listed.filter(|(_, op)| matches(op)).map(|(index, _)| Position(index)).collect()
     }
 
     pub fn find(&self, id: &OperationId) -> Option<Position> {
-        self.0.iter().position(|op| !op.is_finished() && op.id() == id).map(Position)
+        self.0.iter().position(|op| !op.can_be_dropped() && op.id() == id).map(Position)
     }
 
     pub fn push(&mut self, operation: Operation) -> Position {
@@ -42,7 +42,7 @@ impl Operations {
     }
 
     pub fn drop_finished(&mut self) {
-        self.0.retain(|op| !op.is_finished());
+        self.0.retain(|op| !op.can_be_dropped());
     }
 
     pub fn have_all_ended(&self) -> bool {

@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::exchange::{DeleteId, MAX_CRASHES, Who, reply_lost};
-use super::{Driver, Event, Exchange, Interrupted, Stage, Stop, Stopping, Turn};
+use super::{Decision, Driver, Event, Exchange, Interrupted, Stage, Stop, Stopping};
 use crate::arn::Arn;
 use crate::context::CallbackAddress;
 use crate::handler::callback::{Rejection, reported_failure};
@@ -74,12 +74,12 @@ impl Driver for Callback {
         })
     }
 
-    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn {
+    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Decision {
         match (&self.step, reply) {
             (_, Reply::Refused(refusal)) => exchange.refused(self.who(), refusal),
             (Step::Invoke, _) => self.function_ended(reply, exchange),
             // The function overran, and its lease has now ended.
-            _ if exchange.is_first_call => Turn::call_at(exchange.now),
+            _ if exchange.is_first_call => Decision::call_at(exchange.now),
             (Step::ReadMailbox { without_callback, .. }, Reply::Pending) => {
                 self.mailbox_is_empty(without_callback.clone(), exchange)
             }
@@ -164,7 +164,7 @@ impl Callback {
         event.with("ServiceToken", &own_arn)
     }
 
-    fn function_ended(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn {
+    fn function_ended(&mut self, reply: &Reply, exchange: &mut Exchange) -> Decision {
         let without_callback = match reply {
             Reply::Returned(_) => {
                 exchange.work.clear_retries();
@@ -184,7 +184,7 @@ impl Callback {
             _ if exchange.work.retries.crashes < MAX_CRASHES => {
                 exchange.work.retries.crashes += 1;
                 // It may have started work that will call back, so an ended operation waits for that.
-                match exchange.has_ended {
+                match exchange.has_outcome {
                     true => WithoutCallback::KeepWaiting,
                     false => WithoutCallback::InvokeAgain,
                 }
@@ -192,22 +192,25 @@ impl Callback {
             _ => WithoutCallback::Fail(reply_lost(self.who())),
         };
         self.read_mailbox(without_callback);
-        Turn { is_configured: matches!(reply, Reply::Returned(_)), ..Turn::call_at(exchange.now) }
-    }
-
-    fn mailbox_is_empty(&mut self, then: WithoutCallback, exchange: &mut Exchange) -> Turn {
-        match then {
-            WithoutCallback::KeepWaiting => Turn::call_at(exchange.now + MAILBOX_INTERVAL),
-            WithoutCallback::InvokeAgain => {
-                self.step = Step::Invoke;
-                exchange.work.retries.refusals += 1;
-                Turn::call_at(exchange.retry_at(exchange.work.retries.refusals))
-            }
-            WithoutCallback::Fail(reason) => Turn::fail(reason),
+        Decision {
+            is_configured: matches!(reply, Reply::Returned(_)),
+            ..Decision::call_at(exchange.now)
         }
     }
 
-    fn called_back(&self, body: &[u8], exchange: &mut Exchange) -> Turn {
+    fn mailbox_is_empty(&mut self, then: WithoutCallback, exchange: &mut Exchange) -> Decision {
+        match then {
+            WithoutCallback::KeepWaiting => Decision::call_at(exchange.now + MAILBOX_INTERVAL),
+            WithoutCallback::InvokeAgain => {
+                self.step = Step::Invoke;
+                exchange.work.retries.refusals += 1;
+                Decision::call_at(exchange.retry_at(exchange.work.retries.refusals))
+            }
+            WithoutCallback::Fail(reason) => Decision::fail(reason),
+        }
+    }
+
+    fn called_back(&self, body: &[u8], exchange: &mut Exchange) -> Decision {
         let Some(reason) = reported_failure(body) else {
             return exchange.succeed(self.who(), body, DeleteId::Ignored);
         };
@@ -227,7 +230,7 @@ impl Callback {
         Rejection { fault, id }: Rejection,
         (without_callback, rejected_at): (WithoutCallback, Time),
         exchange: &mut Exchange,
-    ) -> Turn {
+    ) -> Decision {
         let reason = format!("{} sent a malformed callback: {fault}", self.who());
         let fails_at = rejected_at + CORRECTION_TIME;
         if let WithoutCallback::Fail(error) = without_callback {
@@ -243,12 +246,12 @@ impl Callback {
             without_callback: WithoutCallback::KeepWaiting,
             rejected_at: Some(rejected_at),
         };
-        Turn::call_at(fails_at)
+        Decision::call_at(fails_at)
     }
 }
 
 /// The ID is still recorded, so that what it names is deleted.
-fn failure(reason: String, id: Option<PhysicalId>, exchange: &mut Exchange) -> Turn {
+fn failure(reason: String, id: Option<PhysicalId>, exchange: &mut Exchange) -> Decision {
     let id = exchange.id_or_default(id, DeleteId::Ignored);
-    Turn { id, is_id_doubtful: true, ..Turn::fail(reason) }
+    Decision { id, is_id_doubtful: true, ..Decision::fail(reason) }
 }

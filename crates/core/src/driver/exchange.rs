@@ -3,7 +3,7 @@
 use std::fmt;
 use std::time::Duration;
 
-use super::{Then, Turn, Work};
+use super::{Decision, Then, Work};
 use crate::handler::Refusal;
 use crate::handler::error::FunctionError;
 use crate::handler::result::HandlerResult;
@@ -46,7 +46,7 @@ pub(crate) struct Exchange<'a> {
     pub policy: &'a Policy,
     pub is_in_a_group: bool,
     pub deadline: Time,
-    pub has_ended: bool,
+    pub has_outcome: bool,
     /// For a Create whose resource has no ID yet: the one that it gets if its result names none.
     pub default_id: Option<PhysicalId>,
     pub is_first_call: bool,
@@ -83,9 +83,9 @@ impl Exchange<'_> {
         who: Who,
         payload: &[u8],
         on_delete: DeleteId,
-    ) -> Result<HandlerResult, Turn> {
+    ) -> Result<HandlerResult, Decision> {
         let result = HandlerResult::read(payload).map_err(|bad| {
-            Turn::fail(format!("{who} {}", bad.fault)).naming(self.counting(bad.id, on_delete))
+            Decision::fail(format!("{who} {}", bad.fault)).naming(self.counting(bad.id, on_delete))
         })?;
         self.work.clear_retries();
         self.keep_notes(&result);
@@ -107,11 +107,10 @@ impl Exchange<'_> {
     }
 
     /// For a result that ends the work.
-    pub(super) fn succeed(&mut self, who: Who, payload: &[u8], on_delete: DeleteId) -> Turn {
+    pub(super) fn succeed(&mut self, who: Who, payload: &[u8], on_delete: DeleteId) -> Decision {
         match self.read(who, payload, on_delete) {
-            Ok(result) => {
-                Turn::from(Then::End(Outcome::Succeeded)).naming(self.accept(&result, on_delete))
-            }
+            Ok(result) => Decision::from(Then::End(Outcome::Succeeded))
+                .naming(self.accept(&result, on_delete)),
             Err(failure) => failure,
         }
     }
@@ -182,16 +181,16 @@ impl Exchange<'_> {
     }
 
     /// The call did not run.
-    pub fn refused(&mut self, who: impl fmt::Display, refusal: &Refusal) -> Turn {
+    pub fn refused(&mut self, who: impl fmt::Display, refusal: &Refusal) -> Decision {
         let waiting = || {
             format!(
                 "{who} is missing or untagged, or IAM has yet to see its tag. Waiting up to a minute for IAM."
             )
         };
         if *refusal == Refusal::Denied
-            && let Some(turn) = self.wait_a_minute(&waiting())
+            && let Some(decision) = self.wait_a_minute(&waiting())
         {
-            return turn;
+            return decision;
         }
         match refusal {
             Refusal::Busy(code) => self.try_again(&format!("{who} could not be reached: {code}")),
@@ -209,21 +208,21 @@ impl Exchange<'_> {
 
     /// For an error that may only mean that AWS has yet to see something new, such as a tag or a role.
     /// `None` once it has had time enough.
-    pub(super) fn wait_a_minute(&mut self, error: &str) -> Option<Turn> {
+    pub(super) fn wait_a_minute(&mut self, error: &str) -> Option<Decision> {
         let since = *self.work.retries.denied_since.get_or_insert(self.now);
         (self.now < since + DENIAL_GRACE).then(|| {
             self.note_error(error);
-            Turn::call_at(self.retry_at(2))
+            Decision::call_at(self.retry_at(2))
         })
     }
 
     /// For a poll's error. `None` once there have been more in a row than `TolerateErrors` allows.
-    pub(super) fn tolerate(&mut self, error: &str) -> Option<Turn> {
+    pub(super) fn tolerate(&mut self, error: &str) -> Option<Decision> {
         self.work.polls += 1;
         self.work.retries.errors += 1;
         (self.work.retries.errors <= self.policy.tolerate_errors).then(|| {
             self.note_error(error);
-            Turn::call_at(self.next_poll().max(self.now + seconds(1)))
+            Decision::call_at(self.next_poll().max(self.now + seconds(1)))
         })
     }
 
@@ -233,26 +232,26 @@ impl Exchange<'_> {
     }
 
     /// For an error that passes. The call is tried again until the deadline.
-    pub(super) fn try_again(&mut self, error: &str) -> Turn {
+    pub(super) fn try_again(&mut self, error: &str) -> Decision {
         self.work.retries.refusals += 1;
         self.note_error(error);
-        Turn::call_at(self.retry_at(self.work.retries.refusals))
+        Decision::call_at(self.retry_at(self.work.retries.refusals))
     }
 
     /// The user's code was cut off, or its caller was. The call is repeated `limit` times.
-    pub(super) fn crashed(&mut self, error: String, limit: u32) -> Turn {
+    pub(super) fn crashed(&mut self, error: String, limit: u32) -> Decision {
         self.work.retries.crashes += 1;
-        if self.work.retries.crashes > limit && !self.has_ended {
+        if self.work.retries.crashes > limit && !self.has_outcome {
             return Then::GiveUp(error).into();
         }
         self.note_error(&error);
-        Turn::call_at(self.retry_at(self.work.retries.crashes))
+        Decision::call_at(self.retry_at(self.work.retries.crashes))
     }
 
     /// Longhaul's own look-ups are repeated for as long as the operation lasts.
-    pub fn look_up_lost(&mut self, who: impl fmt::Display) -> Turn {
+    pub fn look_up_lost(&mut self, who: impl fmt::Display) -> Decision {
         self.note_error(&reply_lost(who));
-        Turn::call_at(self.retry_at(self.work.retries.crashes))
+        Decision::call_at(self.retry_at(self.work.retries.crashes))
     }
 
     /// The timeline gets only the first error of a series.

@@ -2,7 +2,7 @@
 
 use super::exchange::{DeleteId, MAX_CRASHES, Who, reply_lost};
 use super::{
-    Driver, Event, Exchange, Interrupted, Interruption, Stage, Stop, Stopping, Then, Turn, Work,
+    Decision, Driver, Event, Exchange, Interrupted, Interruption, Stage, Stop, Stopping, Then, Work,
 };
 use crate::handler::error::FunctionError;
 use crate::handler::result::HandlerResult;
@@ -61,9 +61,9 @@ impl Driver for Functions {
         Some(Target::Function { name, event: Secret::new(event.to_json()) })
     }
 
-    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn {
+    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Decision {
         let (who, is_cancel) = (self.who(), matches!(self.step, Step::OnCancel { .. }));
-        let turn = match (self.step, reply) {
+        let decision = match (self.step, reply) {
             (Step::OnCancel { .. }, _) => on_cancel_ended(who, reply, exchange),
             (_, Reply::Refused(refusal)) => exchange.refused(who, refusal),
             (Step::OnEvent, Reply::Returned(payload)) => {
@@ -84,8 +84,8 @@ impl Driver for Functions {
         };
         // The call was in flight when the operation was interrupted, so `OnCancel` is still to come.
         match self.interruption {
-            Some(_) if !is_cancel => Turn { next: Then::CallAt(exchange.now), ..turn },
-            _ => turn,
+            Some(_) if !is_cancel => Decision { next: Then::CallAt(exchange.now), ..decision },
+            _ => decision,
         }
     }
 
@@ -157,14 +157,18 @@ impl Functions {
         }
     }
 
-    fn on_event_returned(&mut self, payload: &[u8], exchange: &mut Exchange) -> Result<Turn, Turn> {
+    fn on_event_returned(
+        &mut self,
+        payload: &[u8],
+        exchange: &mut Exchange,
+    ) -> Result<Decision, Decision> {
         let result = exchange.read(self.who(), payload, DeleteId::Checked)?;
         self.step = Step::IsComplete { polls_without_key: 0 };
         let next = match self.is_complete {
             Some(_) => Then::CallAt(next_poll(&result, exchange)),
             None => Then::End(Outcome::Succeeded),
         };
-        Ok(Turn::from(next).configured().naming(exchange.accept(&result, DeleteId::Checked)))
+        Ok(Decision::from(next).configured().naming(exchange.accept(&result, DeleteId::Checked)))
     }
 
     fn is_complete_returned(
@@ -172,31 +176,31 @@ impl Functions {
         payload: &[u8],
         polls_without_key: u32,
         exchange: &mut Exchange,
-    ) -> Result<Turn, Turn> {
+    ) -> Result<Decision, Decision> {
         let result = exchange.read(self.who(), payload, DeleteId::Ignored)?;
         exchange.work.polls += 1;
         let polls_without_key = if result.lacks_is_complete() { polls_without_key + 1 } else { 0 };
         self.step = Step::IsComplete { polls_without_key };
         Ok(match result.is_complete() {
-            Ok(true) => Turn::from(Then::End(Outcome::Succeeded))
+            Ok(true) => Decision::from(Then::End(Outcome::Succeeded))
                 .naming(exchange.accept(&result, DeleteId::Ignored)),
-            Ok(false) => Turn::call_at(next_poll(&result, exchange)),
-            Err(fault) => Turn::fail(format!("{} {fault}", self.who()))
+            Ok(false) => Decision::call_at(next_poll(&result, exchange)),
+            Err(fault) => Decision::fail(format!("{} {fault}", self.who()))
                 .naming(exchange.counting(result.id, DeleteId::Ignored)),
         })
     }
 }
 
-fn on_event_raised(who: Who, error: &FunctionError, exchange: &mut Exchange) -> Turn {
+fn on_event_raised(who: Who, error: &FunctionError, exchange: &mut Exchange) -> Decision {
     let reason = format!("{who} {error}");
     if exchange.may_repeat_first_call(error) {
         return exchange.try_again(&reason);
     }
     exchange.note_first_call_raised(error);
-    Turn::fail(reason)
+    Decision::fail(reason)
 }
 
-fn is_complete_raised(who: Who, error: &FunctionError, exchange: &mut Exchange) -> Turn {
+fn is_complete_raised(who: Who, error: &FunctionError, exchange: &mut Exchange) -> Decision {
     let reason = format!("{who} {error}");
     if error.is_throttling() {
         return exchange.try_again(&reason);
@@ -204,16 +208,16 @@ fn is_complete_raised(who: Who, error: &FunctionError, exchange: &mut Exchange) 
     if error.is_crash() {
         return exchange.crashed(reason, max_poll_crashes(exchange));
     }
-    exchange.tolerate(&reason).unwrap_or_else(|| Turn::fail(reason))
+    exchange.tolerate(&reason).unwrap_or_else(|| Decision::fail(reason))
 }
 
 /// `OnCancel` runs once. Its failure is noted, and blocks nothing.
-fn on_cancel_ended(who: Who, reply: &Reply, exchange: &mut Exchange) -> Turn {
+fn on_cancel_ended(who: Who, reply: &Reply, exchange: &mut Exchange) -> Decision {
     let failure = match reply {
         Reply::Returned(_) => None,
         Reply::Raised(payload) => Some(format!("{who} {}", FunctionError::read(&payload.0))),
         Reply::Refused(refusal) => match exchange.refused(who, refusal) {
-            Turn { next: Then::GiveUp(reason), .. } => Some(reason),
+            Decision { next: Then::GiveUp(reason), .. } => Some(reason),
             again => return again,
         },
         _ => Some(reply_lost(who)),

@@ -102,7 +102,7 @@ pub(crate) trait Driver {
     }
 
     /// An operation that has ended still takes its last reply, which may name a resource.
-    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn;
+    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Decision;
 
     /// The call has outlasted the time that the backend waits, and may still be running. Returns a
     /// reason if that fails the operation. [`Reply::Lost`] follows when the lease ends.
@@ -142,6 +142,11 @@ pub(crate) trait Driver {
 
     /// Whether the first call only sets the user's code going, and returns before any of it has run.
     fn starts_asynchronously(&self) -> bool {
+        false
+    }
+
+    /// Whether it raises the alarm itself for work whose ID it never learns.
+    fn reports_unnamed_work(&self) -> bool {
         false
     }
 
@@ -194,7 +199,7 @@ pub(crate) enum Interruption {
 }
 
 /// What a reply means for the operation.
-pub(crate) struct Turn {
+pub(crate) struct Decision {
     /// The physical ID to record.
     pub id: Option<PhysicalId>,
     /// The ID came with a failure, and may be one that a helper library made up.
@@ -214,7 +219,7 @@ pub(crate) enum Then {
     GiveUp(String),
 }
 
-impl Turn {
+impl Decision {
     pub fn call_at(at: Time) -> Self {
         Then::CallAt(at).into()
     }
@@ -246,7 +251,7 @@ impl Turn {
     }
 }
 
-impl From<Then> for Turn {
+impl From<Then> for Decision {
     fn from(next: Then) -> Self {
         Self { id: None, is_id_doubtful: false, is_configured: false, may_have_leaked: false, next }
     }

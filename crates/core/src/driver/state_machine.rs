@@ -1,7 +1,7 @@
 //! An execution of the user's state machine does the work. It is polled, and can be stopped.
 
 use super::exchange::{DeleteId, MAX_CRASHES, Who, reply_lost};
-use super::{Driver, Event, Exchange, Stage, Stop, Stopping, Turn};
+use super::{Decision, Driver, Event, Exchange, Stage, Stop, Stopping};
 use crate::handler::error::machine_failure;
 use crate::handler::{MAX_MACHINE_INPUT_BYTES, MachineRun, Refusal, Reply, Target};
 use crate::ids::OperationId;
@@ -50,7 +50,7 @@ impl Driver for StateMachine {
         })
     }
 
-    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn {
+    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Decision {
         let who = Who(SETTING, &self.arn);
         match (self.step, reply) {
             (Step::Start, Reply::Refused(refusal)) => exchange.refused(who, refusal),
@@ -59,7 +59,7 @@ impl Driver for StateMachine {
             (_, Reply::Refused(refusal)) => exchange.refused(who, refusal),
             (_, Reply::Pending) => self.is_running(exchange),
             (_, Reply::Returned(output)) => exchange.succeed(who, &output.0, DeleteId::Checked),
-            (_, Reply::MachineFailed { status, error, cause }) => Turn::fail(format!(
+            (_, Reply::MachineFailed { status, error, cause }) => Decision::fail(format!(
                 "{who} {}",
                 machine_failure(status, error.as_deref(), cause.0.as_deref())
             )),
@@ -99,17 +99,17 @@ impl StateMachine {
         MachineRun { machine: self.arn.clone(), name: format!("longhaul-{operation}") }
     }
 
-    fn is_running(&mut self, exchange: &mut Exchange) -> Turn {
+    fn is_running(&mut self, exchange: &mut Exchange) -> Decision {
         exchange.work.clear_retries();
         if self.step == Step::Start {
             self.step = Step::Describe;
-            return Turn::call_at(exchange.next_poll()).configured();
+            return Decision::call_at(exchange.next_poll()).configured();
         }
-        if exchange.has_ended {
-            return Turn::call_at(exchange.now + seconds(1));
+        if exchange.has_outcome {
+            return Decision::call_at(exchange.now + seconds(1));
         }
         exchange.work.polls += 1;
-        Turn::call_at(exchange.next_poll())
+        Decision::call_at(exchange.next_poll())
     }
 }
 

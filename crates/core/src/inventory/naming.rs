@@ -14,7 +14,7 @@ pub(crate) struct Namer<'a> {
     pub declared: &'a Digest,
     /// CloudFormation was answered SUCCESS, which fixed whether an Update is a replacement.
     pub has_promised: bool,
-    pub has_ended: bool,
+    pub has_outcome: bool,
 }
 
 /// What an ID means.
@@ -93,7 +93,7 @@ impl Inventory {
     ) -> Result<Naming, WrongId> {
         let (own, latest) = (self.own_replacement(scope, by.operation), &self[scope.latest()]);
         // Nobody would hear of a cancelled Update's failure, so its replacement is cleaned up instead.
-        if by.has_promised && !by.has_ended && own.is_none() && latest.id() != Some(id) {
+        if by.has_promised && !by.has_outcome && own.is_none() && latest.id() != Some(id) {
             return Err(WrongId::LateReplacement {
                 id: id.clone(),
                 told: latest.best_id().clone(),
@@ -148,7 +148,7 @@ impl Inventory {
     }
 
     /// Checks an Update that has succeeded against the replacement that CloudFormation was promised.
-    pub fn check_promise(&mut self, scope: &mut Scope) -> Result<(), WrongId> {
+    pub fn settle_promise(&mut self, scope: &mut Scope) -> Result<(), WrongId> {
         let Some(key) = scope.replacement.take_if(|key| self[*key].id.is_none()) else {
             return Ok(());
         };

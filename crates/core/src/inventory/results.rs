@@ -19,8 +19,8 @@ pub(crate) struct WorkReport<'a> {
     pub succeeded: bool,
     /// The first call ran once and raised, so it made nothing (rule 6).
     pub made_nothing: bool,
-    /// Under `KeepId`, an Update makes no replacement.
-    pub may_replace: bool,
+    /// An Update may have made a replacement that only a later handler can find.
+    pub may_replace_unseen: bool,
     /// The ID of a Create that names none.
     pub default_id: PhysicalId,
     pub result: &'a Secret<RawObject>,
@@ -130,7 +130,8 @@ impl Physical {
                     && returned.as_deref() != Some(report.default_id.as_str())
             }
             Kind::Update => {
-                report.may_replace && (report.scope.replacement.is_none() || self.id.is_none())
+                report.may_replace_unseen
+                    && (report.scope.replacement.is_none() || self.id.is_none())
             }
             Kind::Delete => false,
         };

@@ -2,7 +2,7 @@
 
 use super::queue::THE_QUEUE;
 use super::{Cause, Operation, State};
-use crate::driver::{Event, Exchange, Run, Stage, Then, Turn};
+use crate::driver::{Decision, Event, Exchange, Run, Stage, Then};
 use crate::handler::{Call, CallId, Pacing, Reply};
 use crate::ids::PhysicalId;
 use crate::inventory::{Inventory, Namer, Naming, WrongId};
@@ -110,7 +110,7 @@ impl Operation {
         reply: &Reply,
         inventory: &Inventory,
         now: Time,
-    ) -> Turn {
+    ) -> Decision {
         self.note_call(lease, reply);
         // A person has declared success. Only work that has just been set going still matters, as it
         // must be stopped.
@@ -120,12 +120,12 @@ impl Operation {
             return Then::End(Outcome::Succeeded).into();
         }
         if let Reply::Deferred(booking) = reply {
-            return Turn::call_at(self.keep_booking(*booking, now));
+            return Decision::call_at(self.keep_booking(*booking, now));
         }
         if lease.purpose() == Purpose::Queue
-            && let Some(turn) = self.take_queue_reply(reply, now)
+            && let Some(decision) = self.take_queue_reply(reply, now)
         {
-            return turn;
+            return decision;
         }
         match (self.exchange(lease, inventory, now), reply) {
             ((Some(run), mut exchange), _) => run.driver_mut().take_reply(reply, &mut exchange),
@@ -182,7 +182,7 @@ impl Operation {
             policy: &self.plan.policy,
             is_in_a_group: self.plan.throttle.is_some(),
             deadline: self.deadline(),
-            has_ended: !self.is_active(),
+            has_outcome: !self.is_active(),
             default_id: is_unnamed.then(|| self.default_id()),
             is_first_call: lease.purpose() == Purpose::Start,
             called_at: lease.since(),
@@ -217,7 +217,7 @@ impl Operation {
             kind: self.kind,
             declared: &self.change.to,
             has_promised: self.responder.has_promised(),
-            has_ended: !self.is_active(),
+            has_outcome: !self.is_active(),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! An operation ends in three steps. CloudFormation is answered at once. Whatever the operation
 //! started is then waited out. Only after that is its result recorded.
 
-use super::state::{Ending, InFlight};
+use super::state::{Ending, Remaining};
 use super::{Cause, Operation, State};
 use crate::answer::{Attributes, MAX_RESPONSE_BYTES, attribute};
 use crate::driver::{Interrupted, Interruption, Stop, Stopping};
@@ -31,9 +31,9 @@ pub(crate) enum Because {
 
 /// The first step: to `Draining`.
 impl Operation {
-    pub fn answer(&mut self, outcome: Outcome, because: Because, shared: &mut Shared, now: Time) {
+    pub fn end_with(&mut self, outcome: Outcome, because: Because, shared: &mut Shared, now: Time) {
         let outcome = match outcome {
-            Outcome::Succeeded => self.check_success(&mut shared.inventory).into(),
+            Outcome::Succeeded => self.settle_success(&mut shared.inventory).into(),
             Outcome::Failed(reason) => Outcome::Failed(text::line(&reason, MAX_RESPONSE_BYTES)),
         };
         let milestone = milestone_of(&outcome);
@@ -70,8 +70,8 @@ impl Operation {
     }
 
     /// A success must match what CloudFormation was promised, and fit in a response.
-    fn check_success(&mut self, inventory: &mut Inventory) -> Result<(), String> {
-        inventory.check_promise(&mut self.scope).map_err(|wrong| wrong.to_string())?;
+    fn settle_success(&mut self, inventory: &mut Inventory) -> Result<(), String> {
+        inventory.settle_promise(&mut self.scope).map_err(|wrong| wrong.to_string())?;
         self.responder.check_fit(&self.final_content(self.scope), inventory)
     }
 }
@@ -80,16 +80,17 @@ impl Operation {
 impl Operation {
     /// The last reply has shown that nothing of the work is running, or can be followed.
     pub fn note_work_is_over(&mut self) {
-        if let State::Draining { in_flight, .. } = &mut self.state {
-            *in_flight = InFlight::Nothing;
+        if let State::Draining { remaining, .. } = &mut self.state {
+            *remaining = Remaining::Nothing;
         }
     }
 
     /// Stops or waits for what is left of the work. Returns whether that is over. Call this only
     /// while no call of the operation is in flight.
-    pub fn drain(&mut self, shared: &mut Shared, now: Time) -> bool {
+    pub fn stop_work(&mut self, shared: &mut Shared, now: Time) -> bool {
         let deadline = self.deadline();
-        let State::Draining { ending, in_flight: InFlight::Run(run), due } = &mut self.state else {
+        let State::Draining { ending, remaining: Remaining::Run(run), due } = &mut self.state
+        else {
             return true;
         };
         let has_stopped_waiting = ending.is_by_hand || due.made_last_poll;
@@ -202,7 +203,8 @@ impl Operation {
             work: &self.change.work,
             succeeded: self.has_succeeded(),
             made_nothing: self.work.made_nothing(),
-            may_replace: !self.plan.policy.keep_id,
+            may_replace_unseen: !self.plan.policy.keep_id
+                && self.planned_driver().is_some_and(|driver| !driver.reports_unnamed_work()),
             default_id: self.default_id(),
             result: self.work.result(),
             attributes: self.work.attributes(),

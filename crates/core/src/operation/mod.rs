@@ -101,7 +101,7 @@ impl Operation {
     }
 
     /// It has ended, and no request will collect its outcome, so the record can drop it.
-    pub fn is_finished(&self) -> bool {
+    pub fn can_be_dropped(&self) -> bool {
         self.is_ended() && self.responder.collector().is_none()
     }
 

@@ -2,9 +2,9 @@
 
 use std::time::Duration;
 
-use super::state::{Due, InFlight};
+use super::state::{Due, Remaining};
 use super::{Cause, Operation, State};
-use crate::driver::Turn;
+use crate::driver::Decision;
 use crate::group::{Booking, Ticket};
 use crate::handler::{Reply, Target};
 use crate::ids::ResourceKey;
@@ -43,7 +43,7 @@ impl Operation {
     pub fn declines_slot(&self, now: Time) -> bool {
         match self.state {
             State::Queued { .. } => self.deadline() <= now,
-            State::Draining { in_flight: InFlight::Queueing { .. }, .. } | State::Ended(_) => true,
+            State::Draining { remaining: Remaining::Queueing { .. }, .. } | State::Ended(_) => true,
             State::Blocked | State::Running { .. } | State::Draining { .. } => false,
         }
     }
@@ -63,7 +63,7 @@ impl Operation {
     }
 
     /// `None` if the reply says nothing of the queue.
-    pub(super) fn take_queue_reply(&mut self, reply: &Reply, now: Time) -> Option<Turn> {
+    pub(super) fn take_queue_reply(&mut self, reply: &Reply, now: Time) -> Option<Decision> {
         match reply {
             // It is too late to start, and the reason will say that it was next.
             Reply::Admitted if self.deadline() <= now => self.note_place(Some(1)),
@@ -71,11 +71,11 @@ impl Operation {
             Reply::Queued { place } => {
                 self.work.clear_retries();
                 self.note_place(*place);
-                return Some(Turn::call_at(self.deadline()));
+                return Some(Decision::call_at(self.deadline()));
             }
             _ => return None,
         }
-        Some(Turn::call_at(now))
+        Some(Decision::call_at(now))
     }
 
     fn note_place(&mut self, counted: Option<u64>) {

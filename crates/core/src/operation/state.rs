@@ -26,7 +26,7 @@ pub(crate) enum State {
     /// CloudFormation has been answered, but something that the operation started may still run.
     Draining {
         ending: Ending,
-        in_flight: InFlight,
+        remaining: Remaining,
         due: Due,
     },
     /// Its result is in the inventory. It stays only while a request may collect its outcome.
@@ -52,7 +52,7 @@ pub(crate) struct Ending {
 
 /// What an operation was doing when it ended.
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum InFlight {
+pub(crate) enum Remaining {
     Nothing,
     Queueing { place: Option<u64> },
     Run(Run),
@@ -74,7 +74,7 @@ impl State {
 
     pub(super) fn run(&self) -> Option<&Run> {
         match self {
-            Self::Running { run, .. } | Self::Draining { in_flight: InFlight::Run(run), .. } => {
+            Self::Running { run, .. } | Self::Draining { remaining: Remaining::Run(run), .. } => {
                 Some(run)
             }
             _ => None,
@@ -83,7 +83,7 @@ impl State {
 
     pub(super) fn run_mut(&mut self) -> Option<&mut Run> {
         match self {
-            Self::Running { run, .. } | Self::Draining { in_flight: InFlight::Run(run), .. } => {
+            Self::Running { run, .. } | Self::Draining { remaining: Remaining::Run(run), .. } => {
                 Some(run)
             }
             _ => None,
@@ -110,12 +110,12 @@ impl State {
 
     /// Does nothing if it has ended already.
     pub(super) fn start_draining(&mut self, ending: Ending) {
-        let (in_flight, due) = match self {
-            Self::Blocked => (InFlight::Nothing, Due::at(ending.at)),
-            Self::Queued { place, due } => (InFlight::Queueing { place: *place }, *due),
-            Self::Running { run, due } => (InFlight::Run(run.clone()), *due),
+        let (remaining, due) = match self {
+            Self::Blocked => (Remaining::Nothing, Due::at(ending.at)),
+            Self::Queued { place, due } => (Remaining::Queueing { place: *place }, *due),
+            Self::Running { run, due } => (Remaining::Run(run.clone()), *due),
             Self::Draining { .. } | Self::Ended(_) => return,
         };
-        *self = Self::Draining { ending, in_flight, due };
+        *self = Self::Draining { ending, remaining, due };
     }
 }

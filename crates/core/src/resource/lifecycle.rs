@@ -5,7 +5,7 @@
 //! `Blocked`. If its last call names a replacement, [`Resource::drain`] starts a cleanup of that.
 
 use super::Resource;
-use crate::driver::{Interruption, Then, Turn};
+use crate::driver::{Decision, Interruption, Then};
 use crate::handler::Reply;
 use crate::ids::PhysicalId;
 use crate::inventory::PhysicalKey;
@@ -41,7 +41,7 @@ impl Resource {
         use State::{Blocked, Draining, Ended, Queued, Running};
 
         let (op, shared) = (&mut self.operations[at], &mut self.shared);
-        if op.is_finished() {
+        if op.can_be_dropped() {
             return;
         }
         match (input, op.state()) {
@@ -58,8 +58,8 @@ impl Resource {
 
             (Input::Reply(lease, reply), Queued { .. } | Running { .. } | Draining { .. }) => {
                 let was_made = op.was_made(reply);
-                let turn = op.take_reply(lease, reply, &shared.inventory, now);
-                self.follow(at, turn, was_made, now);
+                let decision = op.take_reply(lease, reply, &shared.inventory, now);
+                self.follow(at, decision, was_made, now);
             }
             (Input::Overrun(lease), Queued { .. } | Running { .. } | Draining { .. }) => {
                 if let Some(reason) = op.overran(lease, &shared.inventory, now) {
@@ -70,7 +70,7 @@ impl Resource {
 
             (Input::Superseded(reason), Blocked | Queued { .. } | Running { .. }) => {
                 let outcome = op.interrupt(Interruption::Superseded, reason, self.call.as_ref());
-                op.answer(outcome, Because::ItIsSuperseded, shared, now);
+                op.end_with(outcome, Because::ItIsSuperseded, shared, now);
                 op.drop_collector();
                 self.drain(at, now);
             }
@@ -96,7 +96,7 @@ impl Resource {
                         self.call.as_ref(),
                     );
                 }
-                self.operations[at].answer(outcome, Because::OfAPerson, &mut self.shared, now);
+                self.operations[at].end_with(outcome, Because::OfAPerson, &mut self.shared, now);
                 self.drain(at, now);
             }
             (Input::Verdict(_), Draining { .. }) => {
@@ -152,18 +152,18 @@ impl Resource {
     }
 
     /// Acts on what the driver has made of a reply.
-    fn follow(&mut self, at: Position, turn: Turn, was_made: bool, now: Time) {
-        if turn.may_have_leaked {
+    fn follow(&mut self, at: Position, decision: Decision, was_made: bool, now: Time) {
+        if decision.may_have_leaked {
             self.operations[at].report_second_start(&mut self.shared, now);
         }
-        let turn = match turn.id.as_ref().map(|id| self.name(at, id, now)) {
-            Some(Err(wrong_id)) => turn.with_wrong_id(wrong_id),
-            Some(Ok(())) | None => turn,
+        let decision = match decision.id.as_ref().map(|id| self.name(at, id, now)) {
+            Some(Err(wrong_id)) => decision.with_wrong_id(wrong_id),
+            Some(Ok(())) | None => decision,
         };
-        if turn.is_configured {
+        if decision.is_configured {
             self.operations[at].note_configured(&mut self.shared, now);
         }
-        match turn.next {
+        match decision.next {
             Then::CallAt(time) => self.operations[at].call_again(time, was_made, now),
             Then::GiveUp(reason) if self.operations[at].is_active() => {
                 self.give_up(at, Interruption::GivenUp, reason, now)
@@ -222,9 +222,9 @@ impl Resource {
             return;
         }
         match op.next_try(now).filter(|_| outcome != Outcome::Succeeded) {
-            None => op.answer(outcome, Because::OfItsWork, &mut self.shared, now),
+            None => op.end_with(outcome, Because::OfItsWork, &mut self.shared, now),
             Some(next_try) => {
-                op.answer(outcome, Because::ItIsTriedAgain, &mut self.shared, now);
+                op.end_with(outcome, Because::ItIsTriedAgain, &mut self.shared, now);
                 self.admit(next_try, now);
             }
         }
@@ -235,9 +235,9 @@ impl Resource {
         let op = &mut self.operations[at];
         let has_call_in_flight =
             self.call.as_ref().is_some_and(|lease| lease.operation() == op.id());
-        if !has_call_in_flight && op.drain(&mut self.shared, now) {
+        if !has_call_in_flight && op.stop_work(&mut self.shared, now) {
             op.record_result(&mut self.shared, now);
-            if op.is_finished() {
+            if op.can_be_dropped() {
                 self.clean_up_after(at, now);
             }
         }

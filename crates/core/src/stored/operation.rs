@@ -1,6 +1,6 @@
 //! Format 1 has no `State`. Its `phase`, `outcome` and `next_at`, with some of `work`, make one.
 
-use super::state::{Due, Ending, InFlight};
+use super::state::{Due, Ending, Remaining};
 use super::{Cause, Membership, Operation, Plan, State};
 use crate::driver::{Policy, Run};
 use crate::inventory::Scope;
@@ -33,13 +33,13 @@ impl From<Operation> for stored::Operation {
         let phase = match op.state {
             State::Blocked => Phase::Behind,
             State::Queued { place, .. }
-            | State::Draining { in_flight: InFlight::Queueing { place }, .. } => {
+            | State::Draining { remaining: Remaining::Queueing { place }, .. } => {
                 Phase::Queued { place }
             }
-            State::Running { run, .. } | State::Draining { in_flight: InFlight::Run(run), .. } => {
+            State::Running { run, .. } | State::Draining { remaining: Remaining::Run(run), .. } => {
                 run.store_step(&mut work)
             }
-            State::Draining { in_flight: InFlight::Nothing, .. } => Phase::Quiet,
+            State::Draining { remaining: Remaining::Nothing, .. } => Phase::Quiet,
             State::Ended(_) => Phase::Concluded,
         };
         let (cause, earlier_tries) = match op.cause {
@@ -97,12 +97,12 @@ impl TryFrom<stored::Operation> for Operation {
             (phase, None) => State::Running { run: run(phase)?, due },
             (Phase::Concluded, Some(ending)) => State::Ended(ending),
             (phase, Some(ending)) => {
-                let in_flight = match phase {
-                    Phase::Behind | Phase::Quiet => InFlight::Nothing,
-                    Phase::Queued { place } => InFlight::Queueing { place },
-                    phase => InFlight::Run(run(phase)?),
+                let remaining = match phase {
+                    Phase::Behind | Phase::Quiet => Remaining::Nothing,
+                    Phase::Queued { place } => Remaining::Queueing { place },
+                    phase => Remaining::Run(run(phase)?),
                 };
-                State::Draining { ending, in_flight, due }
+                State::Draining { ending, remaining, due }
             }
         };
         let stored::Change { from, to, work } = op.change;

@@ -549,3 +549,17 @@ fn text_that_would_grow_without_bound_is_refused_before_any_call() {
     let story = creating(&job(&"x".repeat(1000), &[("/Job/Start/With/Size", json!(growing))]));
     assert!(story.last("Reason").contains("replace would give over"));
 }
+
+#[test]
+fn a_run_that_failed_in_place_raises_no_alarm() {
+    let changes = [("/Job/NewIds", json!(false)), ("/Job/Delete", json!(false))];
+    let [small, large] = ["small", "large"].map(|it| job(it, &changes));
+    let mut story = finished(&small);
+    story.update("A", &small, &large);
+    story.starts("A");
+    story.is("FAILED");
+
+    story.delete("A", &small);
+
+    assert_eq!((story.last("Status"), story.left_behind.len()), ("SUCCESS", 0));
+}

@@ -1,11 +1,11 @@
 //! Orders of events that are too rare to leave to seeded histories, told to the core directly.
 
+mod failures;
 mod jobs;
 mod on_cancel;
 mod results;
 mod retries;
 mod story;
-mod unfinished;
 
 use longhaul_core::handler::{CallId, Refusal, Reply};
 use longhaul_core::time::minutes;

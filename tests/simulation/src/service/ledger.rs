@@ -256,11 +256,11 @@ impl Ledger {
         for failure in job.failures_told() {
             let maker = self.by_operation.get(text(&failure["OperationId"]));
             let made = maker.and_then(|at| self.jobs[*at].made);
-            let is_unheard_of = |thing: &usize| {
+            let is_unknown_to_the_stack = |thing: &usize| {
                 failure["Result"]["PhysicalResourceId"] != self.things[*thing].id
                     && ![job.target, job.made].contains(&Some(*thing))
             };
-            if let Some(thing) = made.filter(is_unheard_of) {
+            if let Some(thing) = made.filter(is_unknown_to_the_stack) {
                 self.hand_to_delete(thing, context);
             }
         }

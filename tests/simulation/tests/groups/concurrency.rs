@@ -118,10 +118,10 @@ fn at_every_step(mishaps: &[Mishap], story: impl Fn(&Scene, &str)) {
 fn no_slot_is_lost_whichever_step_goes_wrong() {
     let polled_once = job(seconds(10), json!({"Concurrency": 1}))
         .setting("Polling", json!({"NoWait": 0, "Interval": "10s"}));
-    at_every_step(&[&MISHAPS[..], &[Mishap::Delay(seconds(15))]].concat(), |scene, trouble| {
+    at_every_step(&[&MISHAPS[..], &[Mishap::Delay(seconds(15))]].concat(), |scene, mishaps| {
         let took = scene.deploy(1, 3, &polled_once);
-        assert_eq!(most_in_flight(&scene.jobs()), 1, "{trouble}");
-        assert!(took < minutes(3), "{trouble}: {took:?}");
+        assert_eq!(most_in_flight(&scene.jobs()), 1, "{mishaps}");
+        assert!(took < minutes(3), "{mishaps}: {took:?}");
     });
 }
 
@@ -129,10 +129,10 @@ fn no_slot_is_lost_whichever_step_goes_wrong() {
 fn nobody_sleeps_beside_a_free_slot_whichever_step_goes_wrong() {
     let long = job(minutes(15), json!({"Concurrency": 6}))
         .setting("Polling", json!({"NoWait": 0, "Interval": "15m"}));
-    at_every_step(&MISHAPS, |scene, trouble| {
+    at_every_step(&MISHAPS, |scene, mishaps| {
         scene.begin("Job", 6, &long);
         scene.world.run_for(minutes(5));
-        assert_eq!(scene.jobs().len(), 6, "{trouble}");
+        assert_eq!(scene.jobs().len(), 6, "{mishaps}");
     });
 }
 

@@ -7,20 +7,28 @@
 //!  Find ──found──▶ Poll
 //! ```
 //!
-//! `replies.rs` has the arrows. An operation that has ended follows the same ones, until the job has
+//! Each step has its own file. An operation that has ended takes the same steps, until the job has
 //! ended too or `Halt::until` has come.
 
+mod delete;
+mod errors;
+mod poll;
 mod replies;
 mod run;
+mod start;
+mod stop;
 
 use std::time::Duration;
 
 use self::run::Inputs;
-use super::{Driver, Event, Exchange, FirstMove, Interrupted, Stage, Stop, Stopping, Turn};
+use super::{
+    Decision, Driver, Event, Exchange, FirstMove, Interrupted, Stage, Stop, Stopping, Then,
+};
 use crate::handler::job::{CallResult, Stage as CallStage};
 use crate::handler::{Reply, Target};
 use crate::job::{self, Job};
 use crate::kind::Kind;
+use crate::outcome::Outcome;
 use crate::raw::RawObject;
 use crate::secret::Secret;
 use crate::time::{Time, minutes};
@@ -113,9 +121,9 @@ impl Driver for JobRun {
             || (is_poll && failure.stage == CallStage::Service && !failure.is_denial())
     }
 
-    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Turn {
-        let turn = self.follow(reply, exchange);
-        self.check_next_call(turn, exchange)
+    fn take_reply(&mut self, reply: &Reply, exchange: &mut Exchange) -> Decision {
+        let decision = self.follow(reply, exchange);
+        self.check_next_call(decision, exchange)
     }
 
     fn interrupt(&mut self, interrupted: &Interrupted) -> Option<String> {
@@ -158,6 +166,10 @@ impl Driver for JobRun {
         }
         self.halt = Some(Halt { until: stopping.now + STOPS_WITHIN, has_sent_stop: false });
         Stop::PollNow(None)
+    }
+
+    fn reports_unnamed_work(&self) -> bool {
+        true
     }
 
     fn polls_are_paced(&self) -> bool {
@@ -218,4 +230,13 @@ impl JobRun {
                 run.changed_in_place_from(event.towards) && inputs.is_in_the_place_of(&run)
             })
     }
+}
+
+fn succeeded() -> Decision {
+    Then::End(Outcome::Succeeded).into()
+}
+
+/// For an operation that has ended, whose outcome therefore stands: there is nothing to wait for.
+fn nothing_runs() -> Decision {
+    Decision::fail("no run of the job is known".to_owned())
 }

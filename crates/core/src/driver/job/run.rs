@@ -2,13 +2,16 @@
 
 use serde_json::{Value, json};
 
+use crate::answer::Attributes;
 use crate::arn::Arn;
+use crate::driver::Exchange;
 use crate::ids::{Digest, OperationId, PhysicalId};
 use crate::inventory::Physical;
 use crate::job::{Document, Job, Step, paths_read, prune};
 use crate::json::Object;
 use crate::kind::Kind;
 use crate::raw::{Raw, RawObject};
+use crate::secret::Secret;
 
 /// It is written with the record at every poll.
 const MAX_KEPT_BYTES: usize = 32 * 1024;
@@ -218,4 +221,33 @@ impl Inputs<'_> {
 fn needed<'a>(response: &Value, expressions: impl Iterator<Item = &'a str>, root: &str) -> Value {
     let paths = paths_read(expressions, root);
     prune(response, &paths.iter().map(Vec::as_slice).collect::<Vec<_>>())
+}
+
+pub(super) fn inputs<'a>(job: &'a Job, exchange: &'a Exchange) -> Inputs<'a> {
+    Inputs {
+        job,
+        request: exchange.request,
+        operation: exchange.operation,
+        kind: exchange.kind,
+        target: exchange.target,
+        state: exchange.work.state(),
+    }
+}
+
+/// The run is the operation's for its later calls, and the resource's for its Delete.
+pub(super) fn keep(run: Run, exchange: &mut Exchange) -> Result<(), String> {
+    let (raw, result) = match run.to_raw() {
+        Ok(raw) => (raw, Ok(())),
+        Err(fault) if exchange.work.state().is_some() => return Err(fault),
+        Err(fault) => (run.without_responses(), Err(fault)),
+    };
+    exchange.work.state = Secret::new(Some(raw.clone()));
+    exchange.work.private = Secret::new(Some(raw));
+    result
+}
+
+/// A value that is not there yet, or not at all, is left out.
+pub(super) fn attributes<'a>(data: impl IntoIterator<Item = (&'a str, Value)>) -> Attributes {
+    let known = data.into_iter().filter(|(_, value)| !value.is_null());
+    Attributes::new(&known.map(|(name, value)| (name.to_owned(), value)).collect::<Object>(), false)
 }

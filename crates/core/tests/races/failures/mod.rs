@@ -1,8 +1,8 @@
 //! Work that failed is told to handlers until one succeeds, or else to a person.
 
+mod previous;
 mod private;
 mod reported;
-mod told;
 
 use longhaul_core::Secret;
 use longhaul_core::control::Verdict;

@@ -1,0 +1,70 @@
+//! `Delete`, and the wait for it.
+
+use serde_json::Value;
+
+use super::errors::Error;
+use super::run::inputs;
+use super::{JobRun, Step, succeeded};
+use crate::driver::{Decision, Exchange, Then};
+use crate::job::{self, Job};
+
+impl JobRun {
+    pub(super) fn deleted(
+        &mut self,
+        step: job::Step,
+        result: Result<Value, Error>,
+        exchange: &mut Exchange,
+    ) -> Decision {
+        match result {
+            Ok(_) if step.has("Until") || step.has("UntilError") => {
+                exchange.work.clear_retries();
+                self.step = Step::AwaitDelete;
+                Decision::call_at(exchange.next_poll()).configured()
+            }
+            Ok(_) => succeeded().configured(),
+            Err(error) if error.is_listed(step, "AlreadyDone") => {
+                let is_new = !inputs(&self.job, exchange).run().is_some_and(|run| run.was_seen());
+                let poll = self.job.definition.step("Poll");
+                let may_show_later =
+                    is_new && poll.is_some_and(|poll| error.is_listed(poll, "NotYet"));
+                let waiting = "The run is not found, but may be too new to show";
+                may_show_later
+                    .then(|| exchange.wait_a_minute(waiting))
+                    .flatten()
+                    .unwrap_or_else(succeeded)
+            }
+            Err(Error::Passing(decision)) => decision,
+            Err(Error::Lost(reason)) => exchange.try_again(&reason),
+            Err(Error::Refused { reason, .. }) => Then::GiveUp(reason).into(),
+        }
+    }
+
+    pub(super) fn polled_delete(
+        &mut self,
+        job: &Job,
+        result: Result<Value, Error>,
+        exchange: &mut Exchange,
+    ) -> Decision {
+        let Some(delete) = job.definition.step("Delete") else { return succeeded() };
+        let inputs = inputs(job, exchange);
+        let is_gone = match result {
+            Ok(response) => {
+                let document = inputs.document(inputs.run().as_ref()).with("Poll", &response);
+                delete.text("Until").map_or(Ok(false), |until| document.is_true(until))
+            }
+            Err(error) if error.is_listed(delete, "UntilError") => Ok(true),
+            Err(Error::Passing(decision)) => return decision,
+            Err(Error::Lost(reason)) => return exchange.try_again(&reason),
+            Err(Error::Refused { reason, .. }) => {
+                return exchange.tolerate(&reason).unwrap_or_else(|| Decision::fail(reason));
+            }
+        };
+        exchange.work.clear_retries();
+        exchange.work.polls += 1;
+        match is_gone {
+            Ok(true) => succeeded(),
+            Ok(false) => Decision::call_at(exchange.next_poll()),
+            Err(fault) => Decision::fail(format!("{} has a Delete.Until that {fault}", self.who())),
+        }
+    }
+}

@@ -1,0 +1,115 @@
+//! `Poll`, and the conditions that say how the job stands.
+
+use serde_json::Value;
+
+use super::errors::Error;
+use super::run::{attributes, inputs, keep};
+use super::{JobRun, STOPS_WITHIN, Step, nothing_runs, succeeded};
+use crate::driver::{Decision, Exchange};
+use crate::job::{self, Document, Job};
+use crate::text;
+use crate::time::{Time, seconds};
+
+impl JobRun {
+    pub(super) fn polled(
+        &mut self,
+        job: &Job,
+        step: job::Step,
+        result: Result<Value, Error>,
+        exchange: &mut Exchange,
+    ) -> Decision {
+        let Some(mut run) = inputs(job, exchange).run() else { return nothing_runs() };
+        let response = match result {
+            Ok(response) => response,
+            Err(error) => return self.poll_failed(step, error, exchange),
+        };
+        exchange.work.clear_retries();
+        exchange.work.polls += 1;
+        let document = inputs(job, exchange).document(Some(&run)).with("Poll", &response);
+        if let Some(line) = job.definition.text("Progress").and_then(|it| document.text(it)) {
+            exchange.note_progress(&text::line(&line, 256));
+        }
+        run.keep_poll(job, &response);
+        let should_stop =
+            job.definition.step("Stop").map(|stop| inputs(job, exchange).applies(stop, Some(&run)));
+        if let Err(fault) = keep(run, exchange) {
+            exchange.timeline.warn(exchange.now, &format!("{} {fault}", self.who()));
+        }
+        if let Some(decision) = self.conclude(job, &document, false, exchange) {
+            return decision;
+        }
+        // Some Stops take no ID, so one is sent only just after a poll has shown this run at work.
+        if self.halt.is_some_and(|halt| !halt.has_sent_stop) && should_stop == Some(Ok(true)) {
+            self.step = Step::Stop;
+            return Decision::call_at(exchange.now);
+        }
+        Decision::call_at(self.next_poll(exchange))
+    }
+
+    fn poll_failed(&mut self, step: job::Step, error: Error, exchange: &mut Exchange) -> Decision {
+        if self.halt.is_some_and(|halt| !halt.has_sent_stop) && self.may_stop_blindly() {
+            self.step = Step::Stop;
+            return Decision::call_at(exchange.now + seconds(1));
+        }
+        match error {
+            _ if error.is_listed(step, "NotYet") => {
+                exchange.work.polls += 1;
+                Decision::call_at(self.next_poll(exchange).max(exchange.now + seconds(1)))
+            }
+            Error::Passing(decision) => decision,
+            Error::Lost(reason) => exchange.try_again(&reason),
+            Error::Refused { reason, .. } => {
+                exchange.tolerate(&reason).unwrap_or_else(|| self.give_up(reason, exchange))
+            }
+        }
+    }
+
+    /// `None` while the job runs. `is_over` is for a job that is one call.
+    pub(super) fn conclude(
+        &mut self,
+        job: &Job,
+        document: &Document,
+        is_over: bool,
+        exchange: &mut Exchange,
+    ) -> Option<Decision> {
+        let holds = |key, default| {
+            let result = job.definition.text(key).map_or(Ok(default), |it| document.is_true(it));
+            result.map_err(|fault| format!("{} has a {key} that {fault}", self.who()))
+        };
+        let has_succeeded = match (holds("Failed", false), holds("Succeeded", is_over)) {
+            (Ok(true), _) => false,
+            (Ok(false), Ok(true)) => true,
+            (Ok(false), Ok(false)) if is_over => false,
+            (Ok(false), Ok(false)) => return None,
+            (Err(reason), _) | (_, Err(reason)) => return Some(self.give_up(reason, exchange)),
+        };
+        if self.halt.is_some() {
+            exchange.timeline.note(exchange.now, "The job has ended");
+        }
+        if !has_succeeded {
+            let reason = job.definition.text("Reason").and_then(|it| document.text(it));
+            let reason = reason.unwrap_or("the service gave no reason".to_owned());
+            return Some(Decision::fail(format!("{} failed: {reason}", self.who())));
+        }
+        let data = job.definition.data().map(|(name, expression)| {
+            let fail =
+                |fault| format!("{} succeeded, but has a Data.{name} that {fault}", self.who());
+            Ok((name, document.value(expression).map_err(fail)?))
+        });
+        Some(data.collect::<Result<Vec<_>, _>>().map_or_else(Decision::fail, |data| {
+            exchange.work.add_attributes(&attributes(data));
+            succeeded()
+        }))
+    }
+
+    /// A job that is being stopped is looked at more often, as another operation waits for it.
+    pub(super) fn next_poll(&self, exchange: &Exchange) -> Time {
+        match self.halt {
+            Some(halt) => {
+                let stopping_for = exchange.now.since(halt.until - STOPS_WITHIN);
+                exchange.now + (stopping_for / 10).clamp(seconds(2), seconds(20))
+            }
+            None => exchange.next_poll(),
+        }
+    }
+}
