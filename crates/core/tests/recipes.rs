@@ -335,8 +335,13 @@ fn a_named_db_snapshot_is_adopted_after_a_crash_only_if_it_has_the_token() {
             let deleted = story.answers("DeleteDBSnapshot", json!({}));
             assert_eq!(deleted, json!({"DBSnapshotIdentifier": "before"}));
         } else {
+            for _ in 0..2 {
+                story.answers("DescribeDBSnapshots", listed.clone());
+            }
             story.refuses("CreateDBSnapshot", "DBSnapshotAlreadyExists");
-            story.answers("DescribeDBSnapshots", listed);
+            for _ in 0..3 {
+                story.answers("DescribeDBSnapshots", listed.clone());
+            }
             story.has_failed("DBSnapshotAlreadyExists");
             story.delete();
         }

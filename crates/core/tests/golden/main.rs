@@ -58,7 +58,12 @@ fn every_record_opens_whole() {
         assert_eq!(content(resource.to_json().expose()), content(golden.record.get()), "{line}");
         let views: Vec<_> = resource.views(golden.at).map(|(view, _)| view).collect();
         assert_eq!(json!(views), golden.views, "{line}");
-        assert_eq!(resource.due_at(), golden.due_at, "{line}");
+        // The first release let a signal wait for the sweep's pause, which a handle may not outlast.
+        if golden.record.get().contains(r#""task":{"Signal":"#) {
+            assert!(resource.due_at().is_some() && resource.due_at() <= golden.due_at, "{line}");
+        } else {
+            assert_eq!(resource.due_at(), golden.due_at, "{line}");
+        }
     }
 }
 
