@@ -12,6 +12,7 @@ use crate::aws::{Buckets, Executions, Groups, Handlers, Table};
 use crate::cloudformation::{Journal, OpenPoints};
 use crate::executor::Executor;
 use crate::faults::{Effect, Faults, Injector, Mishap};
+use crate::job_api::JobApi;
 use crate::operator::Order;
 use crate::service::Ledger;
 use crate::usage::Usage;
@@ -81,6 +82,7 @@ pub(crate) struct Cloud {
     pub buckets: RefCell<Buckets>,
     pub journal: RefCell<Journal>,
     pub ledger: RefCell<Ledger>,
+    pub job_api: RefCell<Option<JobApi>>,
     pub published: RefCell<Vec<(Time, Milestone, OperationView)>>,
     pub left_behind: RefCell<Vec<Alarm>>,
     pub orders: RefCell<Vec<Order>>,
@@ -109,6 +111,7 @@ impl Cloud {
             buckets: RefCell::default(),
             journal: RefCell::default(),
             ledger: RefCell::default(),
+            job_api: RefCell::default(),
             published: RefCell::default(),
             left_behind: RefCell::default(),
             orders: RefCell::default(),

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use longhaul_simulation::{Campaign, History};
+use longhaul_simulation::{Campaign, Family, History};
 
 #[test]
 fn ten_thousand_histories_keep_every_rule() {
@@ -41,6 +41,35 @@ fn ten_thousand_histories_keep_every_rule() {
     for what in endings.chain(drivers).chain(forms).chain(commands).chain(others.map(String::from))
     {
         assert!(campaign.tally.get(&what) >= Some(&20), "too few of {what}: {:?}", campaign.tally);
+    }
+}
+
+#[test]
+fn five_thousand_histories_of_jobs_keep_every_rule() {
+    let campaign = Campaign::of(Family::Jobs, 0..5_000, 10, None);
+    assert!(campaign.failures.is_empty(), "{}", campaign.describe_failures());
+
+    let common = ["CreateComplete", "UpdateComplete", "UpdateRollbackComplete", "DeleteComplete"];
+    let common = common.map(|status| (format!("{status}, short"), 200));
+    let jobs = ["Token", "UniqueName", "InPlace", "Unguarded"].map(|name| format!("job {name}"));
+    let others = [
+        "CreateComplete, long",
+        "UpdateComplete, long",
+        "names that someone else took",
+        "runs whose Start was lost",
+        "runs that got a Stop",
+        "runs that got a Delete",
+        "runs that were reported",
+        "calls of OnCancel",
+        "command cancel",
+    ];
+    let rare = jobs.into_iter().chain(others.map(String::from)).map(|what| (what, 20));
+    for (what, least) in rare.chain(common) {
+        assert!(
+            campaign.tally.get(&what) >= Some(&least),
+            "too few of {what}: {:?}",
+            campaign.tally
+        );
     }
 }
 

@@ -2,7 +2,7 @@ use std::process::ExitCode;
 use std::time::Instant;
 
 use clap::Parser;
-use longhaul_simulation::{Campaign, Check, History};
+use longhaul_simulation::{Campaign, Check, Family, History};
 
 /// The system's allocator would take a fifth of the time.
 #[global_allocator]
@@ -30,10 +30,14 @@ struct Arguments {
     /// print what the digest is of
     #[arg(long, conflicts_with_all = ["max_failures", "only"])]
     trace: bool,
+    /// Run the histories of Job and OnCancel, which have seeds of their own
+    #[arg(long, conflicts_with = "trace")]
+    jobs: bool,
 }
 
 fn main() -> ExitCode {
-    let Arguments { seeds, from, max_failures, only, replay, trace } = Arguments::parse();
+    let Arguments { seeds, from, max_failures, only, replay, trace, jobs } = Arguments::parse();
+    let family = if jobs { Family::Jobs } else { Family::Handlers };
     let seeds = from..from.saturating_add(seeds);
     let has_passed = match replay {
         Some(seed) if trace => {
@@ -46,14 +50,14 @@ fn main() -> ExitCode {
             true
         }
         Some(seed) => {
-            let history = History::run(seed, true);
+            let history = History::of(family, seed, true);
             print!("{}", history.timeline);
             history.violations.iter().for_each(|violation| println!("VIOLATION {violation}"));
             history.violations.is_empty()
         }
         None => {
             let began = Instant::now();
-            let campaign = Campaign::run(seeds, max_failures, only);
+            let campaign = Campaign::of(family, seeds, max_failures, only);
             campaign.tally.iter().for_each(|(what, count)| println!("{count:>12}  {what}"));
             print!("{}", campaign.describe_failures());
             let (histories, failed) = (campaign.histories, campaign.failures.len());

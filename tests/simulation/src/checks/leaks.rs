@@ -109,14 +109,14 @@ fn was_deleted_long_after_its_cancel(evidence: &Evidence, index: usize) -> bool 
 
 /// Whether this request's rollback has come, and then an Update or a Delete. With no rollback, the
 /// original's Delete looks like the cleanup after a replacement that went well.
-fn has_moved_on(evidence: &Evidence, index: usize) -> bool {
+pub(super) fn has_moved_on(evidence: &Evidence, index: usize) -> bool {
     let mut later = evidence.requests_after(index);
     later.next().is_some_and(|next| next.phase == Phase::Rollback)
         && later.any(|next| next.phase != Phase::Rollback && next.kind != Kind::Create)
 }
 
 /// Whether the answer that named it came after a cancel, and before any other request.
-fn crossed_the_cancel(evidence: &Evidence, index: usize) -> bool {
+pub(super) fn crossed_the_cancel(evidence: &Evidence, index: usize) -> bool {
     let request = &evidence.journal.requests[index];
     let Some(answer) = evidence.buckets.puts(request.url()).first() else { return false };
     let by = evidence
@@ -132,7 +132,7 @@ fn crossed_the_cancel(evidence: &Evidence, index: usize) -> bool {
 
 /// Whether the stack has stayed failed since an Update was "still running". The next request
 /// either gets the replacement's ID or has it deleted.
-fn awaits_a_retry(evidence: &Evidence, index: usize) -> bool {
+pub(super) fn awaits_a_retry(evidence: &Evidence, index: usize) -> bool {
     let request = &evidence.journal.requests[index];
     request.kind == Kind::Update
         && evidence.heeded_answer(request).is_some_and(|answer| says(answer, "still running"))

@@ -7,8 +7,10 @@ mod calls;
 mod causes;
 mod commands;
 mod deadlines;
+mod jobs;
 mod leaks;
 mod leftovers;
+mod on_cancel;
 mod resources;
 mod waiting;
 
@@ -43,6 +45,7 @@ pub enum Check {
     StartedOnce,
     GivenItsTime,
     Obeyed,
+    Stopped,
     NothingLeftOver,
 }
 
@@ -93,6 +96,8 @@ pub(crate) fn all(cloud: &Cloud) -> Vec<Violation> {
         calls::check,
         deadlines::check,
         commands::check,
+        jobs::check,
+        on_cancel::check,
         leftovers::check,
     ] {
         check(&evidence, &mut findings);

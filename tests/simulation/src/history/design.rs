@@ -8,6 +8,7 @@ use serde_json::json;
 
 use super::setting::{Driver, Setting, pick_long_timeout};
 use super::{percent, pick};
+use crate::job_api::{ON_CANCEL, Repeat};
 use crate::service::Naming;
 use crate::templates::{Database, Template};
 
@@ -53,7 +54,7 @@ impl Design {
         Self {
             form: pick_form(setting, rng),
             has_database: percent(rng, 95),
-            adopts: percent(rng, 6),
+            adopts: percent(rng, 6) && setting.job().is_none(),
             name: 0,
             size: 0,
             trigger: 0,
@@ -117,7 +118,12 @@ impl Design {
             template = template.failing_rollback_after(delay);
         }
         for index in 0..setting.neighbours {
-            let setting = Setting { driver: Driver::Polled, retains: false, ..*setting };
+            let setting = Setting {
+                driver: Driver::Polled,
+                retains: false,
+                has_on_cancel: false,
+                ..*setting
+            };
             let neighbour = Self::neighbour(&setting).database(&setting);
             template = template.with(&format!("Neighbour{index}"), neighbour);
         }
@@ -129,6 +135,14 @@ impl Design {
             Form::Plain => template.with_app(),
             Form::ByHand => template.waiting_for("Db", &self.suffix.to_string()),
             Form::Expanded | Form::Optimistic => template.with_app().expanded(),
+        }
+    }
+
+    /// The checks tell resources apart by name, and most jobs make a new one at every change.
+    pub fn full_name(&self, setting: &Setting) -> String {
+        match setting.job().filter(|shape| shape.repeat != Repeat::InPlace) {
+            Some(_) => format!("n{}s{}t{}", self.name, self.size, self.trigger),
+            None => format!("n{}", self.name),
         }
     }
 
@@ -170,9 +184,11 @@ impl Design {
             Driver::AllAtOnce => Database::all_at_once(),
             Driver::StateMachine => Database::by_state_machine(),
             Driver::Callback => Database::by_callback(),
+            Driver::Job(shape) => Database::driven_by(shape.settings())
+                .property("Label", format!("n{}s{}", self.name, self.size)),
         };
         let mut database = database
-            .named(&format!("n{}", self.name))
+            .named(&self.full_name(setting))
             .sized(&format!("s{}", self.size))
             .naming(setting.naming)
             .attribute("DependsOn", "Network")
@@ -182,7 +198,8 @@ impl Design {
             .setting("Timeouts.Delete", text(delete))
             .setting("Trigger", self.trigger);
         let polling = json!({"Interval": text(interval), "NoWait": self.no_wait});
-        let is_polled = matches!(setting.driver, Driver::Polled | Driver::StateMachine);
+        let is_polled =
+            matches!(setting.driver, Driver::Polled | Driver::StateMachine | Driver::Job(_));
         let adopt =
             json!({"Id": ADOPTED_ID, "Data": {"Endpoint": format!("{ADOPTED_ID}:s{}", self.size)}});
         let optional = [
@@ -192,6 +209,7 @@ impl Design {
             (self.in_group, "Throttle", json!({"Group": "api", "Rate": "5/s", "Concurrency": 1})),
             (self.form == Form::Optimistic, "Optimistic", json!(true)),
             (self.adopts, "Adopt", adopt),
+            (setting.has_on_cancel, "OnCancel", json!(ON_CANCEL)),
         ];
         for (_, name, value) in optional.into_iter().filter(|(is_wanted, ..)| *is_wanted) {
             database = database.setting(name, value);

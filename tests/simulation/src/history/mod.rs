@@ -19,6 +19,7 @@ use self::user::User;
 use crate::checks::{Check, Violation};
 use crate::cloud::Cloud;
 use crate::cloudformation::Phase;
+use crate::job_api::{ApiCall, ON_CANCEL};
 use crate::service::FUNCTIONS;
 use crate::world::World;
 
@@ -32,14 +33,27 @@ pub struct History {
 
 pub type Tally = BTreeMap<String, u64>;
 
+/// Each has its own seeds, so that a change to one leaves the other's histories as they are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Family {
+    #[default]
+    Handlers,
+    /// `Job` and `OnCancel`.
+    Jobs,
+}
+
 impl History {
     pub fn run(seed: u64, narrate: bool) -> Self {
-        Self::run_in_a_world(seed, narrate).0
+        Self::of(Family::Handlers, seed, narrate)
+    }
+
+    pub fn of(family: Family, seed: u64, narrate: bool) -> Self {
+        Self::run_in_a_world(family, seed, narrate).0
     }
 
     /// What [`World::trace`] gives at its end, and then its violations.
     pub fn trace(seed: u64) -> Vec<String> {
-        let (history, world) = Self::run_in_a_world(seed, false);
+        let (history, world) = Self::run_in_a_world(Family::Handlers, seed, false);
         let violations = history.violations.iter().map(|found| format!("VIOLATION {found}"));
         world.trace().into_iter().chain(violations).collect()
     }
@@ -56,9 +70,12 @@ impl History {
         on_every_core(work).into_iter().flatten().collect()
     }
 
-    fn run_in_a_world(seed: u64, narrate: bool) -> (Self, World) {
+    fn run_in_a_world(family: Family, seed: u64, narrate: bool) -> (Self, World) {
         let mut rng = Rng::with_seed(seed);
-        let setting = Setting::pick(&mut rng);
+        let setting = match family {
+            Family::Handlers => Setting::pick(&mut rng),
+            Family::Jobs => Setting::pick_for_jobs(&mut rng),
+        };
         let world = World::with(setting.options(rng.u64(..), narrate));
         world.cloud.note("seed", format_args!("{seed}: {setting:?}"));
         world.plan_jobs(setting.planner(rng.fork()));
@@ -67,6 +84,12 @@ impl History {
         }
         if setting.resumes {
             world.resume_failed_jobs();
+        }
+        if let Some(shape) = setting.job() {
+            world.deploy_job_api(shape, rng.fork());
+        }
+        if setting.has_on_cancel {
+            world.deploy_on_cancel();
         }
         let mut tally = Tally::new();
         let violations = catch_unwind(AssertUnwindSafe(|| {
@@ -111,11 +134,35 @@ fn tally_rare_cases(cloud: &Cloud, tally: &mut Tally) {
     for _ in cloud.ledger.borrow().things.iter().flat_map(|thing| &thing.earlier_makers) {
         count("databases picked up by a retry");
     }
+    for _ in cloud.handlers.borrow().calls.iter().filter(|call| call.function == ON_CANCEL) {
+        count("calls of OnCancel");
+    }
+    let Some(api) = &*cloud.job_api.borrow() else { return };
+    for run in &api.runs {
+        let is_lost_start = |call: &ApiCall| {
+            call.operation == "Start" && call.has_failed && call.at == run.began_at
+        };
+        let cases = [
+            (run.token.is_none(), "names that someone else took"),
+            (
+                run.token.is_some() && api.calls.iter().any(is_lost_start),
+                "runs whose Start was lost",
+            ),
+            (run.stop_asked_at.is_some(), "runs that got a Stop"),
+            (run.deleted_at.is_some(), "runs that got a Delete"),
+            (
+                cloud.left_behind.borrow().iter().any(|it| it.id == run.id),
+                "runs that were reported",
+            ),
+        ];
+        cases.into_iter().filter(|(is_so, _)| *is_so).for_each(|(_, what)| count(what));
+    }
 }
 
 /// Many histories.
 #[derive(Default)]
 pub struct Campaign {
+    family: Family,
     pub histories: u64,
     /// By seed.
     pub failures: BTreeMap<u64, Vec<Violation>>,
@@ -126,6 +173,15 @@ impl Campaign {
     /// Uses every core, and stops early once `max_failures` histories have failed: any check,
     /// or `only` the one given.
     pub fn run(seeds: ops::Range<u64>, max_failures: u64, only: Option<Check>) -> Self {
+        Self::of(Family::Handlers, seeds, max_failures, only)
+    }
+
+    pub fn of(
+        family: Family,
+        seeds: ops::Range<u64>,
+        max_failures: u64,
+        only: Option<Check>,
+    ) -> Self {
         let (next, failed) = (AtomicU64::new(seeds.start), AtomicU64::new(0));
         let work = || {
             let mut share = Self::default();
@@ -134,11 +190,12 @@ impl Campaign {
                 if seed >= seeds.end {
                     break;
                 }
-                let History { mut violations, tally, .. } = History::run(seed, false);
+                let History { mut violations, tally, .. } = History::of(family, seed, false);
                 violations.retain(|violation| only.is_none_or(|only| violation.check == only));
                 failed.fetch_add(u64::from(!violations.is_empty()), Ordering::Relaxed);
                 let failures = (!violations.is_empty()).then_some((seed, violations));
                 share = share.merge(Self {
+                    family,
                     histories: 1,
                     failures: failures.into_iter().collect(),
                     tally,
@@ -146,7 +203,7 @@ impl Campaign {
             }
             share
         };
-        on_every_core(work).into_iter().fold(Self::default(), Self::merge)
+        on_every_core(work).into_iter().fold(Self { family, ..Self::default() }, Self::merge)
     }
 
     fn merge(mut self, other: Self) -> Self {
@@ -161,10 +218,11 @@ impl Campaign {
     /// A line for each failed seed's first violation, and how to see more.
     pub fn describe_failures(&self) -> String {
         let line = |(seed, found): (&u64, &Vec<Violation>)| format!("seed {seed}: {}\n", found[0]);
+        let flag = if self.family == Family::Jobs { " --jobs" } else { "" };
         let replay = self.failures.keys().next().map(|seed| {
             format!(
                 "To see a timeline:\n  \
-                 cargo run -p longhaul-simulation --profile simulation --bin simulate -- --replay {seed}\n"
+                 cargo run -p longhaul-simulation --profile simulation --bin simulate --{flag} --replay {seed}\n"
             )
         });
         self.failures.iter().map(line).chain(replay).collect()

@@ -11,6 +11,7 @@ use super::{percent, pick};
 use crate::cloud::Options;
 use crate::cloudformation::{OpenPoints, hold};
 use crate::faults::{Faults, up_to};
+use crate::job_api::{Repeat, Shape};
 use crate::service::{Fate, Naming, Plan};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,12 +20,14 @@ pub(super) enum Driver {
     AllAtOnce,
     StateMachine,
     Callback,
+    Job(Shape),
 }
 
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Setting {
     pub driver: Driver,
     pub naming: Naming,
+    pub has_on_cancel: bool,
     pub service_timeout: Duration,
     /// Of a Create that a wait condition waits for.
     pub long_timeout: Duration,
@@ -74,6 +77,7 @@ impl Setting {
         Self {
             driver,
             naming,
+            has_on_cancel: false,
             service_timeout,
             long_timeout,
             update_timeout: if rng.bool() { other_timeout } else { long_timeout },
@@ -91,6 +95,32 @@ impl Setting {
         }
     }
 
+    /// With a `Job`, or now and then with functions that have an `OnCancel`.
+    pub fn pick_for_jobs(rng: &mut Rng) -> Self {
+        use Repeat::*;
+        let setting = Self { naming: Naming::Early, resumes: false, ..Self::pick(rng) };
+        if percent(rng, 12) {
+            return Self { driver: Driver::Polled, has_on_cancel: true, ..setting };
+        }
+        let repeat = pick(rng, &[Token, Token, UniqueName, UniqueName, InPlace, Unguarded]);
+        let shape = Shape {
+            repeat,
+            has_stop: percent(rng, 80),
+            stop_has_if: rng.bool(),
+            has_delete: percent(rng, 80),
+            awaits_delete: rng.bool(),
+            errors: pick(rng, &[0, 30, 200]),
+        };
+        Self { driver: Driver::Job(shape), ..setting }
+    }
+
+    pub fn job(&self) -> Option<Shape> {
+        match self.driver {
+            Driver::Job(shape) => Some(shape),
+            _ => None,
+        }
+    }
+
     pub fn options(&self, seed: u64, narrate: bool) -> Options {
         Options {
             seed,
@@ -98,7 +128,7 @@ impl Setting {
             open_points: self.open_points,
             concurrency: 10,
             jitter: true,
-            judge_failures: true,
+            judge_failures: !self.has_on_cancel && self.job().is_none(),
             narrate,
             ..Options::default()
         }

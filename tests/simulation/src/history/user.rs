@@ -34,7 +34,10 @@ impl<'a> User<'a> {
 
     pub fn live(mut self) {
         let mut tried = Design::first(self.setting, &mut self.rng);
-        self.count(format!("driver {:?}", self.setting.driver));
+        self.count(match self.setting.job() {
+            Some(shape) => format!("job {:?}", shape.repeat),
+            None => format!("driver {:?}", self.setting.driver),
+        });
         let is_day_long = self.setting.open_points.day_long_handles;
         self.count(format!("handles of {} hours", if is_day_long { 24 } else { 12 }));
         if tried.adopts {
@@ -140,14 +143,22 @@ impl<'a> User<'a> {
     /// A dependent must have been given the final attributes of the real database.
     fn inspect_app(&self, design: Design) {
         let (app, ledger) = (self.stack.properties("App"), self.world.cloud.ledger.borrow());
-        let name = format!("n{}", design.name);
+        let name = design.full_name(self.setting);
         let mut things = ledger.things.iter().filter(|thing| thing.owner.logical_id == "Db");
         let is_right = things.any(|thing| {
             (thing.name == name && thing.deleted_at.is_none())
                 && app["Endpoint"] == format!("{}:s{}", thing.id, design.size)
                 && (design.form != Form::Expanded || app["Database"] == thing.id)
         });
-        if !is_right {
+        let is_of_a_run = self.world.cloud.job_api.borrow().as_ref().is_some_and(|api| {
+            api.standing(self.world.now()).any(|run| {
+                (run.parameters["Name"] == name
+                    && run.parameters["Size"] == format!("s{}", design.size))
+                    && app["Endpoint"] == run.endpoint()
+                    && (design.form != Form::Expanded || app["Database"] == run.id)
+            })
+        });
+        if !is_right && !is_of_a_run {
             self.world
                 .cloud
                 .breach(format!("a dependent of {name}, size s{}, has {app}", design.size));
