@@ -189,7 +189,7 @@ fn a_rollback_starts_nothing_whatever_became_of_the_updates_start() {
 }
 
 #[test]
-fn a_run_that_kept_the_id_is_undone_by_another() {
+fn a_run_that_kept_the_id_is_undone_by_another_until_one_succeeds() {
     let [small, large] = ["small", "large"].map(|it| job(it, &[("/Job/NewIds", json!(false))]));
     let mut story = finished(&small);
     story.update("A", &small, &large);
@@ -199,6 +199,15 @@ fn a_run_that_kept_the_id_is_undone_by_another() {
     story.update("A", &large, &small);
 
     assert_eq!(story.starts("A")["Parameters"]["Size"], "small");
+    story.is("FAILED");
+    assert_eq!(story.outcome(), ("FAILED", "A"));
+
+    story.wait_minutes(15);
+    story.update("A", &large, &small);
+
+    assert_eq!(story.starts("A")["Parameters"]["Size"], "small");
+    story.is("DONE");
+    assert_eq!(story.outcome(), ("SUCCESS", "A"));
 }
 
 #[test]

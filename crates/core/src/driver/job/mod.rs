@@ -223,11 +223,16 @@ impl JobRun {
     }
 
     /// Only a run that has kept the resource's ID, under other properties, is undone by another.
+    /// If that one fails, a retry of the rollback starts one more.
     fn must_undo_in_place(&self, event: &Event) -> bool {
         let inputs = self.inputs(event);
+        // Had the last work towards these properties succeeded, rule 9 would have skipped this.
+        let is_retry = !inputs.target.was_moved_from(event.towards);
         !self.job.has_new_ids()
             && inputs.earlier_run().is_some_and(|run| {
-                run.changed_in_place_from(event.towards) && inputs.is_in_the_place_of(&run)
+                run.kept_the_id()
+                    && (is_retry || !run.is_for(event.towards))
+                    && inputs.is_in_the_place_of(&run)
             })
     }
 }

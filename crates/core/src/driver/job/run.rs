@@ -40,9 +40,13 @@ impl Run {
         PhysicalId::new(self.0["PhysicalId"].as_str()?)
     }
 
-    /// Whether it kept the resource's ID, and took the resource away from these properties.
-    pub fn changed_in_place_from(&self, work: &Digest) -> bool {
-        self.0["InPlace"] == true && self.0["Work"] != work.as_str()
+    pub fn kept_the_id(&self) -> bool {
+        self.0["InPlace"] == true
+    }
+
+    /// Whether it was started for these properties.
+    pub fn is_for(&self, work: &Digest) -> bool {
+        self.0["Work"] == work.as_str()
     }
 
     /// Until a poll has seen a run, "not found" may only mean that it does not show yet.
