@@ -58,6 +58,7 @@ impl Shape {
             "Failed": "contains(['FAILED', 'STOPPED'], Poll.State)",
             "Data": {"Endpoint": "Poll.Endpoint"},
         });
+        job["Poll"]["NotYet"] = json!(["NotFound"]);
         if self.repeat == Repeat::UniqueName {
             job["Find"] = json!({
                 "Call": "etl:Get",
@@ -112,6 +113,8 @@ pub(crate) struct ApiCall {
 struct Luck {
     plan: Plan,
     lost_starts: u32,
+    /// How long `Get` does not find its new run.
+    shows_in: Duration,
     /// `None` if its Stop is refused.
     stops_in: Option<Duration>,
 }
@@ -173,7 +176,8 @@ impl JobApi {
             });
             let lost_starts = if plan.fate == Fate::Crashes { rng.u32(1..8) } else { 0 };
             let stops_in = (rng.u32(..20) > 0).then(|| up_to(minutes(45), rng));
-            Luck { plan, lost_starts, stops_in }
+            let shows_in = seconds(if rng.u32(..5) == 0 { rng.u64(..25) } else { 0 });
+            Luck { plan, lost_starts, shows_in, stops_in }
         });
         let is_lost = operation == "Start" && luck.lost_starts > 0;
         luck.lost_starts -= u32::from(is_lost);
@@ -213,6 +217,7 @@ impl JobApi {
         call.run = Some(index);
         let (luck, run) = (&self.luck[&call.token], &mut self.runs[index]);
         match call.operation.as_str() {
+            "Get" if now < run.began_at + luck.shows_in => return Err("NotFound"),
             "Stop" if run.ends_at <= now => return Err("NotRunning"),
             "Stop" => {
                 run.stop_asked_at.get_or_insert(now);

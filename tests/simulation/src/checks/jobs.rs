@@ -132,7 +132,7 @@ impl Jobs<'_> {
     }
 
     fn none_is_left_running(&self, findings: &mut Findings) {
-        for run in self.own_runs().filter(|run| !self.was_started_again(run)) {
+        for run in self.own_runs() {
             let label = run_label(run);
             let last_call = self.api.calls.iter().rfind(|call| is_for(call, run));
             let was_left = last_call.is_some_and(|call| call.at < run.ends_at);
@@ -184,8 +184,7 @@ impl Jobs<'_> {
         };
         let mut namesakes =
             self.requests().filter(|(_, it)| it.properties()["Name"] == run.parameters["Name"]);
-        self.was_started_again(run)
-            || self.was_reported(run)
+        self.was_reported(run)
             || namesakes.any(|(index, request)| {
                 let has_failed = |put: &Put| put.body["Status"] == "FAILED";
                 let names_it = |signal: &Put| says(signal, &format!("new physical ID {}", run.id));
@@ -206,7 +205,6 @@ impl Jobs<'_> {
         self.api.runs.iter().filter(|run| run.token.is_some())
     }
 
-    /// Its operation then knows only of the later run.
     fn was_started_again(&self, run: &Run) -> bool {
         self.own_runs().any(|later| later.token == run.token && later.began_at > run.began_at)
     }
