@@ -49,7 +49,7 @@ impl Operation {
         }
     }
 
-    pub fn as_create(mut self, request: &Request, now: Time) -> Self {
+    pub fn for_create(mut self, request: &Request, now: Time) -> Self {
         match &request.settings().adopt {
             Some(adopt) => self.work.add_attributes(&Attributes::new(&adopt.data.0, false)),
             None => self.check_timeout(Kind::Create, request, now),
@@ -59,7 +59,7 @@ impl Operation {
     }
 
     /// `interrupts` says that another operation on the target is still active.
-    pub fn as_update(
+    pub fn for_update(
         mut self,
         request: &Request,
         old: &Properties,
@@ -91,7 +91,7 @@ impl Operation {
         self
     }
 
-    pub fn as_rollback(mut self, request: &Request, update: &Properties) -> Self {
+    pub fn for_rollback(mut self, request: &Request, update: &Properties) -> Self {
         self.cause = Cause::Rollback;
         self.plan.allow_for(update, &request.properties);
         self

@@ -63,7 +63,7 @@ impl Resource {
 
         let handle = request.handle.as_ref().and_then(|it| self.shared.history.spend(it, now));
         self.admit(
-            Operation::new(request, target, handle, context, now).as_create(request, now),
+            Operation::new(request, target, handle, context, now).for_create(request, now),
             now,
         );
     }
@@ -80,7 +80,7 @@ impl Resource {
         let handle = request.changed_handle().and_then(|handle| history.spend(handle, now));
         let interrupts = self.operations.active().any(|op| op.scope().includes(target));
         let update = Operation::new(request, target, handle, context, now);
-        let update = update.as_update(request, old, &inventory[target], interrupts, now);
+        let update = update.for_update(request, old, &inventory[target], interrupts, now);
         let refusal = update.refusal();
 
         // Even a refused Update shows that the one before it stands, so its rollback must not go back
@@ -111,7 +111,7 @@ impl Resource {
         now: Time,
     ) {
         let mut rollback =
-            Operation::new(request, target, None, context, now).as_rollback(request, update);
+            Operation::new(request, target, None, context, now).for_rollback(request, update);
         self.shared.inventory.note_rollback(named, target, &request.properties.declared);
 
         if self.is_already_under_way(&rollback) {
