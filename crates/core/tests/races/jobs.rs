@@ -141,7 +141,8 @@ fn a_start_that_was_refused_gets_neither_stop_nor_delete() {
         story.aws("Start", result);
         assert!(story.last("Reason").contains("AlreadyExists"));
 
-        story.delete(&story.last("PhysicalResourceId").to_owned(), &properties);
+        let id = story.last("PhysicalResourceId").to_owned();
+        story.delete(&id, &properties);
 
         story.makes_no_call();
         assert_eq!((story.last("Status"), story.left_behind.len()), ("SUCCESS", 0));
@@ -304,7 +305,8 @@ fn already_exists_is_a_success_only_after_a_lost_start_and_with_proof() {
             assert_eq!(story.outcome(), ("SUCCESS", "A"));
         } else {
             assert!(story.last("Reason").contains("AlreadyExists"));
-            story.delete(&story.last("PhysicalResourceId").to_owned(), &findable());
+            let id = story.last("PhysicalResourceId").to_owned();
+            story.delete(&id, &findable());
             story.makes_no_call();
         }
     }

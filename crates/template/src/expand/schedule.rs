@@ -40,10 +40,10 @@ pub(super) struct Scheduler<'a> {
 }
 
 #[derive(Clone, Copy)]
-enum Choice {
-    NoLane,
-    NextLane,
-    FirstFreeLane,
+enum LaneChoice {
+    None,
+    Next,
+    FirstFree,
 }
 
 /// An order under construction.
@@ -71,14 +71,14 @@ impl<'a> Scheduler<'a> {
         let unlimited = Schedule { lanes: Vec::new(), starts: Vec::new(), length: Duration::ZERO };
         let scheduler =
             Self { precedence, durations, limits, memberships, sorted, remaining, unlimited };
-        Self { unlimited: scheduler.deal(&scheduler.sorted, Choice::NoLane), ..scheduler }
+        Self { unlimited: scheduler.deal(&scheduler.sorted, LaneChoice::None), ..scheduler }
     }
 
     /// Members go in the order of `rank`, unless that holds up a long resource.
     pub fn best(&self, rank: &[usize]) -> Schedule {
         let is_member = |vertex: usize| !self.memberships[vertex].is_empty();
         let by_rank = self.precedence.sorted_by(|vertex| is_member(vertex).then(|| rank[vertex]));
-        let plain = self.deal(&by_rank, Choice::NextLane);
+        let plain = self.deal(&by_rank, LaneChoice::Next);
         let is_held_up = |&vertex: &usize| {
             !self.durations[vertex].is_zero()
                 && plain.starts[vertex] > self.unlimited.starts[vertex]
@@ -90,7 +90,7 @@ impl<'a> Scheduler<'a> {
         let by_start = self.precedence.sorted_by(|vertex| {
             is_member(vertex).then(|| (self.unlimited.starts[vertex], self.urgency(vertex, rank)))
         });
-        let greedy = self.deal(&by_start, Choice::FirstFreeLane);
+        let greedy = self.deal(&by_start, LaneChoice::FirstFree);
         if greedy.length == self.unlimited.length {
             return greedy;
         }
@@ -103,7 +103,7 @@ impl<'a> Scheduler<'a> {
             free: self.limits.iter().map(|limit| vec![Duration::ZERO; limit.width]).collect(),
         };
         match self.search(empty, rank, &mut { SEARCH_BUDGET }) {
-            Some(order) => self.deal(&order, Choice::FirstFreeLane),
+            Some(order) => self.deal(&order, LaneChoice::FirstFree),
             None if greedy.length < plain.length => greedy,
             None => plain,
         }
@@ -115,7 +115,7 @@ impl<'a> Scheduler<'a> {
         (is_long.then_some(Reverse(self.remaining[member])), rank[member])
     }
 
-    fn deal(&self, order: &[usize], choice: Choice) -> Schedule {
+    fn deal(&self, order: &[usize], choice: LaneChoice) -> Schedule {
         let mut lanes: Vec<_> =
             self.limits.iter().map(|limit| vec![Vec::new(); limit.width]).collect();
         // Each limit's lanes, by when they are free and then by when they were last used.
@@ -126,7 +126,7 @@ impl<'a> Scheduler<'a> {
         let mut length = Duration::ZERO;
         for (turn, &vertex) in (1_usize..).zip(order) {
             let limits = match choice {
-                Choice::NoLane => &[][..],
+                LaneChoice::None => &[][..],
                 _ => &self.memberships[vertex],
             };
             let taken: Vec<_> = limits
@@ -140,7 +140,7 @@ impl<'a> Scheduler<'a> {
             let end = starts[vertex] + self.durations[vertex];
             length = length.max(end);
             for (limit, lane) in taken {
-                let free = if matches!(choice, Choice::NextLane) { Duration::ZERO } else { end };
+                let free = if matches!(choice, LaneChoice::Next) { Duration::ZERO } else { end };
                 queues[limit].push(Reverse((free, turn, lane)));
                 lanes[limit][lane].push(vertex);
             }
