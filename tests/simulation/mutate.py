@@ -19,7 +19,8 @@ SEEDS = 10_000
 
 
 class Mutation(NamedTuple):
-    rule: int
+    rule: int | None
+    """Its number in the lifecycle, or none for a rule of jobs and OnCancel."""
     breakage: str
     function: str
     """Its name, which only one function of the core has."""
@@ -116,6 +117,55 @@ MUTATIONS = [
         "return None;",
         "AnsweredOneWay",
     ),
+    Mutation(
+        None,
+        "a rollback starts a run that replaces the original",
+        "must_undo_in_place",
+        "return true;",
+        "StartedOnce",
+    ),
+    Mutation(
+        None,
+        "Stop is never sent",
+        "applies",
+        'if step.name == "Stop" { return Ok(false); }',
+        "Stopped",
+    ),
+    Mutation(
+        None,
+        "the next operation does not wait for a Stop to take effect",
+        "stopped",
+        "return super::nothing_runs();",
+        "OneCallAtATime",
+    ),
+    Mutation(
+        None,
+        "a run that Find returns is taken without proof",
+        "found",
+        "if let Ok(response) = &result { return self.begin_run(job, response, exchange); }",
+        "NothingDestroyed",
+    ),
+    Mutation(
+        None,
+        "a Start with no reply counts as refused",
+        "started",
+        "if let Err(Error::Lost(reason)) = &result { return Decision::fail(reason.clone()); }",
+        "NothingLeaked",
+    ),
+    Mutation(
+        None,
+        "the first poll counts as success",
+        "conclude",
+        "return Some(super::succeeded());",
+        "WaitedForTheWork",
+    ),
+    Mutation(
+        None,
+        "an OnCancel that raises is called again",
+        "on_cancel_ended",
+        "if matches!(reply, Reply::Raised(_)) { return Decision::call_at(exchange.now); }",
+        "StartedOnce",
+    ),
 ]
 
 
@@ -156,14 +206,18 @@ def main() -> int:
         subprocess.run(build.split(), cwd=copy, env=environment, check=True)
 
         missed = 0
-        last_seed = 0
         for index, mutation in enumerate(MUTATIONS):
-            failure = first_failure(copy, str(index), f"--seeds={SEEDS}", "--only", mutation.check)
-            print(f"Rule {mutation.rule}: {mutation.breakage}\n  {failure or 'MISSED':.150}")
-            missed += failure is None
-            last_seed = max(last_seed, int(re.findall(r"\d+", failure or "0")[0]))
-        if failure := first_failure(copy, "none", f"--seeds={last_seed + 1}"):
-            sys.exit(f"With nothing broken, a history fails already: {failure}")
+            campaign = [] if mutation.rule else ["--jobs"]
+            options = [*campaign, "--only", mutation.check]
+            failure = first_failure(copy, str(index), f"--seeds={SEEDS}", *options)
+            rule = f"Rule {mutation.rule}" if mutation.rule else "Jobs"
+            print(f"{rule}: {mutation.breakage}\n  {failure or 'MISSED':.150}", flush=True)
+            if failure is None:
+                missed += 1
+                continue
+            seed = re.findall(r"\d+", failure)[0]
+            if already := first_failure(copy, "none", f"--from={seed}", "--seeds=1", *campaign):
+                sys.exit(f"With nothing broken, that history fails already: {already}")
         print(f"Caught {len(MUTATIONS) - missed} of {len(MUTATIONS)}.")
         return 1 if missed else 0
 
