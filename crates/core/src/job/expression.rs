@@ -12,6 +12,9 @@ use serde_json::Value;
 use crate::text;
 
 const MAX_BYTES: usize = 1024;
+/// The library parses and evaluates by recursion, and only these characters take it deeper.
+const OPERATORS: &str = "([{.|&!*<>=";
+const MAX_OPERATORS: usize = 96;
 /// `[@, @] | [@, @] | ...` doubles its input at each step, and would fill the function's memory.
 const MAX_COPIES: usize = 256;
 /// The library's slices overflow on a step near 2^31.
@@ -74,6 +77,9 @@ impl Document {
 fn parse(expression: &str) -> Result<Ast, String> {
     if expression.len() > MAX_BYTES {
         return Err(format!("is {} bytes long; the limit is {MAX_BYTES}", expression.len()));
+    }
+    if expression.matches(|it| OPERATORS.contains(it)).count() > MAX_OPERATORS {
+        return Err(format!("has over {MAX_OPERATORS} of the characters {OPERATORS}; simplify it"));
     }
     let ast = jmespath::parse(expression).map_err(|error| {
         format!("is not JMESPath, at character {}: {}", error.offset + 1, cause(&error))

@@ -447,7 +447,8 @@ fn a_bad_definition_is_refused_with_its_path_and_the_fix() {
         ("/Job/Reason", json!("Properties.L[1::2147483647]"), "step is over"),
         ("/Job", json!({"Start": {"Call": "a:B"}, "Delete": {"Call": "a:C"}}), "Job.Id: missing"),
         ("/Job/Data/All", json!("Start"), "reads all of Start"),
-        ("/Job/Reason", json!("(".repeat(1000)), "is not JMESPath"),
+        ("/Job/Reason", json!("(".repeat(96)), "is not JMESPath"),
+        ("/Job/Reason", json!("(".repeat(1000)), "has over 96 of the characters"),
         ("/Job/Reason", json!("x".repeat(1025)), "the limit is 1024"),
         ("/Job/Reason", json!(doubling), "may copy its input"),
         ("/Job/Start/Parameters/A", json!("x".repeat(20_000)), "the limit is 16384"),
@@ -552,6 +553,21 @@ fn of_a_list_only_the_members_that_are_read_are_kept() {
 
     assert_eq!(story.is("RUNNING")["Parameters"]["Pool"], "b");
     assert!(!story.resource.to_json().expose().contains("hunter2"));
+}
+
+#[test]
+fn the_deepest_expressions_that_are_allowed_fit_on_the_stack() {
+    let shapes =
+        [("(", ")"), ("!", ""), ("[", "]"), ("{a:", "}"), ("map(&", ",Token)"), ("to_array(", ")")];
+    let chains = [".a", "|a", "[]", "[*]", "[?a]", "[:]", ".*", "<Token"].map(|link| ("", link));
+    for (before, after) in shapes.into_iter().chain(chains) {
+        let operators = format!("{before}{after}").matches(|it| "([{.|&!*<>=".contains(it)).count();
+        let depth = (96 / operators).min(1000 / (before.len() + after.len()));
+        let deep = format!("{}Properties{}", before.repeat(depth), after.repeat(depth));
+        let properties = job("small", &[("/Job/Start/With/Size", json!(deep))]);
+        assert_eq!(Settings::parse(&properties["Longhaul"]).errors, [], "{deep}");
+        creating(&properties);
+    }
 }
 
 #[test]
