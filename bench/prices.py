@@ -11,11 +11,14 @@ GB_SECOND_ON_ARM = 0.0000133334
 WRITE_UNIT = 0.625 / 1e6
 READ_UNIT = 0.125 / 1e6
 EVENT = 1.00 / 1e6
+BUCKET_LISTING = 0.005 / 1000
 LOG_GB = 0.50
 ALARM_MONTH = 0.10
 METRIC_MONTH = 0.30
 
 HOURS_IN_A_MONTH = 730
+LISTINGS_IN_AN_HOUR = 12
+"""The sweep's search for unused objects. It is in the AWS adapter, so no simulation counts it."""
 FUNCTION_GB = 128 / 1024
 LOG_BYTES = 500
 """An allowance for each invocation: Lambda's own three lines, and now and then one more."""

@@ -66,7 +66,8 @@ class Report:
         types = [resource["Type"] for resource in read_template(TEMPLATE)["Resources"].values()]
         alarms = types.count("AWS::CloudWatch::Alarm") * prices.ALARM_MONTH
         sweeps = self.bill("idle").dollars / self.runs["idle"]["seconds"] * 3600 * HOURS_IN_A_MONTH
-        ours = alarms + sweeps
+        listings = prices.BUCKET_LISTING * prices.LISTINGS_IN_AN_HOUR * HOURS_IN_A_MONTH
+        ours = alarms + sweeps + listings
         return Figure("An idle month", "$", ours, 0, 0, Target("$1", ours < 1))
 
     def each(self, run: str) -> float:

@@ -59,6 +59,8 @@ class Services:
             self.answers.append(json.loads(request.body))
         elif request.method == "PUT":
             self.objects[path] = request.body
+        elif "list-type=2" in request.path:
+            return Response(b"<ListBucketResult></ListBucketResult>")
         elif request.method == "GET":
             return Response(self.objects[path])
         else:
