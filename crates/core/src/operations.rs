@@ -110,7 +110,7 @@ impl Operations {
         })
     }
 
-    /// For a Delete that has reached no handler: the resource that may still exist.
+    /// For a Delete that may have reached no handler: the resource that may still exist.
     pub fn undeleted_by(
         &self,
         op: &Operation,
@@ -120,7 +120,7 @@ impl Operations {
         let key = op.scope().target();
         let may_exist = inventory[key].exists()
             || self.may_be_making(key, call.filter(|it| it.operation() != op.id()));
-        (op.kind() == Kind::Delete && !op.has_reached_a_handler() && may_exist)
+        (op.kind() == Kind::Delete && op.may_have_reached_no_handler() && may_exist)
             .then(|| inventory[key].best_id().clone())
     }
 

@@ -38,6 +38,11 @@ impl Work {
         self.first_calls > 0
     }
 
+    /// Its first call has never returned, and was lost or cut off. So no handler may have acted.
+    pub fn is_in_doubt(&self) -> bool {
+        self.configured_at.is_none() && self.retries.crashes > 0
+    }
+
     pub fn made_nothing(&self) -> bool {
         self.made_nothing
     }

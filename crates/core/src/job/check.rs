@@ -83,7 +83,15 @@ fn unknown_recipe(name: &Value) -> String {
     let Some(name) = name.as_str().map(|name| text::line(name, 80)) else {
         return "is not a recipe's name, such as glue:StartJobRun".to_owned();
     };
-    let guess = text::nearest(&name, recipe_names()).map(|it| format!("did you mean {it}? "));
+    // People write IAM's prefix, which may be nothing like boto3's client.
+    let operation = name.rsplit(':').next();
+    let namesakes: Vec<_> =
+        recipe_names().filter(|it| it.rsplit(':').next() == operation).collect();
+    let guess = match namesakes[..] {
+        [only] => Some(only),
+        _ => text::nearest(&name, recipe_names()),
+    };
+    let guess = guess.map(|it| format!("did you mean {it}? "));
     format!("\"{name}\" is not a recipe; {}`longhaul jobs` lists them", guess.unwrap_or_default())
 }
 

@@ -22,6 +22,11 @@ const MAX_STEP: u32 = 65_536;
 /// Nested calls of `replace` multiply the length of their text.
 const MAX_REPLACED_BYTES: usize = 64 * 1024;
 
+/// For suggestions, since the library does not list its functions.
+const FUNCTIONS: &str = "abs avg ceil contains ends_with floor join keys length map max max_by merge \
+    min min_by not_null replace reverse sort sort_by starts_with sum to_array to_number to_string \
+    type values";
+
 /// JMESPath's own functions, and `replace(text, old, new)`, which makes one ARN from another.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {
     let replace = |arguments: &[Rcvar], _: &mut jmespath::Context| {
@@ -82,7 +87,11 @@ fn parse(expression: &str) -> Result<Ast, String> {
         return Err(format!("has over {MAX_OPERATORS} of the characters {OPERATORS}; simplify it"));
     }
     let ast = jmespath::parse(expression).map_err(|error| {
-        format!("is not JMESPath, at character {}: {}", error.offset + 1, cause(&error))
+        let (at, cause) = (error.offset + 1, cause(&error));
+        format!(
+            "is not JMESPath, at character {at}: {cause}; put text in single quotes and numbers \
+             in backticks, and compare with =="
+        )
     })?;
     if has_huge_step(&ast) {
         return Err(format!("has a slice whose step is over {MAX_STEP}"));
@@ -104,7 +113,11 @@ fn cause(error: &JmespathError) -> String {
 pub(super) fn check(expression: &str, roots: &[&str]) -> Result<(), String> {
     let ast = parse(expression)?;
     if let Some(name) = unknown_function(&ast) {
-        return Err(format!("calls {}, which JMESPath does not have", text::line(name, 60)));
+        let fix = match text::nearest(name, FUNCTIONS.split(' ')) {
+            Some(nearest) => format!("did you mean {nearest}?"),
+            None => format!("use one of {}", FUNCTIONS.replace(' ', ", ")),
+        };
+        return Err(format!("calls {}, which JMESPath does not have; {fix}", text::line(name, 60)));
     }
     for Read { path, .. } in reads(&ast) {
         match &path[..] {

@@ -60,6 +60,11 @@ impl Job {
         })
     }
 
+    /// The names in `Data`.
+    pub fn attributes(&self) -> impl Iterator<Item = &str> {
+        self.definition.data().map(|(name, _)| name)
+    }
+
     pub fn has_new_ids(&self) -> bool {
         self.definition.flag("NewIds")
     }

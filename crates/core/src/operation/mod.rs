@@ -117,6 +117,10 @@ impl Operation {
         self.work.has_reached_a_handler()
     }
 
+    pub fn may_have_reached_no_handler(&self) -> bool {
+        !self.has_reached_a_handler() || self.work.is_in_doubt()
+    }
+
     /// The attributes that it has given so far, unless it has failed.
     pub fn attributes(&self) -> Option<&Attributes> {
         (self.is_active() || self.has_succeeded()).then(|| self.work.attributes())

@@ -199,13 +199,14 @@ impl Resource {
     }
 
     /// A stack that is cleaning up drops a resource whose Delete fails, and still ends well. So a
-    /// Delete that no handler got is reported, in its reason and by the alarm.
+    /// Delete that no handler is known to have got is reported, in its reason and by the alarm.
     fn report_if_undeleted(&mut self, at: Position, reason: &mut String, now: Time) {
         let op = &self.operations[at];
         if let Some(id) =
             self.operations.undeleted_by(op, self.call.as_ref(), &self.shared.inventory)
         {
-            *reason = format!("{}. {id} still exists.", reason.trim_end_matches('.'));
+            let fate = if op.has_reached_a_handler() { "may still exist" } else { "still exists" };
+            *reason = format!("{}. {id} {fate}.", reason.trim_end_matches('.'));
             self.shared.report_left_behind(op.id(), id, now);
         }
     }

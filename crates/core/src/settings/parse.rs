@@ -94,7 +94,9 @@ fn check_extras(root: &Section, settings: &Settings) {
     job::check(job).into_iter().for_each(|(path, message)| root.report(&path, message));
     if !root.has("Role") {
         let fix = match root.has("Allow") {
-            true => "add `Transform: Longhaul`, which makes the role from Allow",
+            true => {
+                "the transform makes it from Allow, so add `Transform: Longhaul`, or deploy the output of `longhaul expand`"
+            }
             false => "give the role that the job runs as, or list what it may use in Allow",
         };
         root.report("Role", format!("missing; {fix}"));

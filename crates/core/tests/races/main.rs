@@ -68,6 +68,20 @@ fn a_replacement_whose_answer_may_have_arrived_is_reported_and_not_deleted() {
 }
 
 #[test]
+fn a_delete_whose_every_call_was_lost_is_reported() {
+    let mut story = created(&plain("small"));
+    story.delete("A", &plain("small"));
+
+    for _ in 0..20 {
+        story.reply(Reply::Lost);
+        story.wait_minutes(3);
+    }
+
+    assert!(story.last("Reason").contains("A may still exist."), "{}", story.last("Reason"));
+    assert_eq!(story.left_behind, ["A"]);
+}
+
+#[test]
 fn a_delete_that_times_out_before_it_reaches_a_handler_is_reported() {
     let mut story = created(&plain("small"));
     story.delete("A", &plain("small"));

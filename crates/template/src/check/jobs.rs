@@ -1,12 +1,13 @@
 //! The checks of a resource with a `Job`, beyond those of the backend's own validator.
 
 use longhaul_core::job::{Job, Recipe};
-use longhaul_core::settings::{OPTIONAL, PROPERTY};
+use longhaul_core::settings::{OPTIONAL, PROPERTY, REVISION_ATTRIBUTE};
 use longhaul_core::text::nearest;
 
 use crate::node::Node;
 use crate::parameters::KnownValues;
 use crate::problem::Problem;
+use crate::references::{Reference, references};
 use crate::resource::{Managed, is_set};
 use crate::timing::read_job;
 
@@ -23,6 +24,39 @@ pub(super) fn allow_without_transform(managed: Managed<'_>, macro_name: &str) ->
     ))
 }
 
+/// CloudFormation misses an attribute only once the job is done, and then rolls back.
+pub(super) fn attributes(
+    root: &Node,
+    managed: Managed<'_>,
+    known: KnownValues<'_>,
+) -> Vec<Problem> {
+    let Some(setting) = managed.settings.get("Job") else { return Vec::new() };
+    let sources = [Some(setting), setting.get("Recipe"), setting.get("Data")];
+    if sources.into_iter().flatten().any(is_computed) || managed.settings.get("Adopt").is_some() {
+        return Vec::new();
+    }
+    let Ok(job) = read_job(managed, setting, known) else { return Vec::new() };
+    let unknown = |reference: Reference<'_>| {
+        let read = reference.attribute.as_deref()?.text()?;
+        let is_read =
+            |name| read.strip_prefix(name).is_some_and(|it| it.is_empty() || it.starts_with('.'));
+        if job.attributes().chain([REVISION_ATTRIBUTE]).any(is_read) {
+            return None;
+        }
+        let fix = match nearest(read, job.attributes()) {
+            Some(near) => format!("Did you mean {near}?"),
+            None => "Add it to Job.Data".to_owned(),
+        };
+        let message = format!("{}: its job has no attribute {read}", managed.id);
+        Some(Problem::error("job-attribute", reference.place, message, fix))
+    };
+    references(root).into_iter().filter(|it| it.name == managed.id).filter_map(unknown).collect()
+}
+
+fn is_computed(node: &Node) -> bool {
+    node.call().is_some() || node.get("Fn::Transform").is_some()
+}
+
 /// Holds the parameters of `Start` against those of the recipe's operation.
 pub(super) fn parameters(managed: Managed<'_>, known: KnownValues<'_>) -> Vec<Problem> {
     let Some(setting) = managed.settings.get("Job") else { return Vec::new() };
@@ -31,7 +65,6 @@ pub(super) fn parameters(managed: Managed<'_>, known: KnownValues<'_>) -> Vec<Pr
     let start = setting.get("Start");
     let is_replaced =
         start.is_some_and(|start| !start.is_plain_map() || start.get("Call").is_some());
-    let is_computed = |node: &Node| node.call().is_some() || node.get("Fn::Transform").is_some();
     if is_replaced || setting.at(&["Start", "With"]).is_some_and(is_computed) {
         return Vec::new();
     }

@@ -29,6 +29,9 @@ fn a_mistake_in_a_job_has_its_line_and_its_fix() {
         JOB,
         &[
             ("StartJobRun", "StartJobRnu", "8 error bad-setting", "Did you mean glue:StartJobRun?"),
+            ("glue:StartJobRun", "states:StartExecution", "8 error bad-setting", "stepfunctions:"),
+            (RECIPE, &with_keys("Failed: Poll.Tries > 2"), "10 error bad-setting", "backticks"),
+            (RECIPE, &with_keys("Id: contain(Token)"), "10 error bad-setting", "mean contains?"),
             (RECIPE, &with_keys("Succeeded: Poll.["), "10 error bad-setting", "is not JMESPath"),
             (RECIPE, &with_keys("Id: Strat.Id"), "10 error bad-setting", "Did you mean Start?"),
             (RECIPE, &with_keys("Sucseeded: !Ref Etl"), "10 error bad-setting", "mean Succeeded?"),
@@ -45,6 +48,14 @@ fn a_mistake_in_a_job_has_its_line_and_its_fix() {
             (ALLOW, "Allow: ['{{resolve:ssm:job}}']", "9 warning job-role", "AWS::SSM::Parameter"),
         ],
     );
+    let reading = JOB.to_owned() + "Outputs: {Run: {Value: VALUE}}";
+    assert_reports(
+        &reading,
+        &[
+            ("VALUE", "!GetAtt Backfill.JobRunID", "13 error job-attribute", "mean JobRunId?"),
+            ("VALUE", "!Sub '${Backfill.Colour}'", "13 error job-attribute", "to Job.Data"),
+        ],
+    );
     let passing = JOB.replace(RECIPE, &with_keys("Actions: ['iam:PassRole']"));
     let any_role = "Allow: ['arn:aws:iam::111122223333:role/*']";
     assert_reports(&passing, &[(ALLOW, any_role, "11 warning job-role", "each role's own ARN")]);
@@ -56,6 +67,9 @@ fn what_is_computed_or_given_in_another_way_is_no_mistake() {
     let unnamed = JOB.replace("JobName: !Ref Etl", "");
     for text in [
         JOB.to_owned(),
+        JOB.to_owned() + "Outputs: {Run: {Value: !GetAtt Backfill.JobRunId}}",
+        JOB.replace(RECIPE, &with_keys("Data: !ImportValue data"))
+            + "Outputs: {Run: {Value: !GetAtt Backfill.Any}}",
         own_role.replace(RECIPE, "Job: !ImportValue recipe"),
         own_role.replace(RECIPE, "Job: {Recipe: !ImportValue recipe}"),
         JOB.replace(RECIPE, &with_keys("Succeeded: !Sub \"Poll.State == '${Etl}'\"")),
