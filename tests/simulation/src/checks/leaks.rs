@@ -25,6 +25,7 @@ pub(super) fn may_be_left(evidence: &Evidence, thing: &Thing) -> bool {
     (evidence.alarms_about(thing).next().is_some() && is_to_be_reported())
         || (evidence.was_replaced_unnamed(maker)
             && evidence.was_reported(&evidence.ledger.jobs[maker]))
+        || shares_the_fate_of_its_create(evidence, thing, maker)
         || origin.is_some_and(|index| {
             (crossed_the_cancel(evidence, index) && !has_moved_on(evidence, index))
                 || was_given_up_in_cleanup(evidence, index, thing)
@@ -39,6 +40,17 @@ fn may_be_the_failed_create(evidence: &Evidence, maker: usize) -> bool {
     let jobs = &evidence.ledger.jobs;
     !evidence.was_told_as_a_success(maker)
         && jobs.iter().any(|create| is_retried_by(create, &jobs[maker]))
+}
+
+/// Whether a retry made it under an unnamed Create's default ID, and a later retry made another while
+/// that Create was still open. The backend sees one resource under that ID, and must report it.
+fn shares_the_fate_of_its_create(evidence: &Evidence, thing: &Thing, maker: usize) -> bool {
+    let jobs = &evidence.ledger.jobs;
+    jobs.iter().filter(|create| create.event["RequestId"] == thing.id).any(|create| {
+        is_retried_by(create, &jobs[maker])
+            && jobs[maker + 1..].iter().any(|later| is_retried_by(create, later))
+            && evidence.was_reported(create)
+    })
 }
 
 /// Whether an Update came with a failed Create's default ID, and has a database of its own.
