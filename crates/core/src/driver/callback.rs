@@ -4,7 +4,7 @@
 use std::time::Duration;
 
 use super::exchange::{DeleteId, MAX_CRASHES, Who, reply_lost};
-use super::{Decision, Driver, Event, Exchange, Interrupted, Stage, Stop, Stopping};
+use super::{Decision, Driver, Event, Exchange, Interrupted, Stage, Stop, Stopping, Then};
 use crate::arn::Arn;
 use crate::context::CallbackAddress;
 use crate::handler::callback::{Rejection, reported_failure};
@@ -205,6 +205,14 @@ impl Callback {
                 self.step = Step::Invoke;
                 exchange.work.retries.refusals += 1;
                 Decision::call_at(exchange.retry_at(exchange.work.retries.refusals))
+            }
+            // A lost call may have started work, and the next operation must wait for its callback.
+            WithoutCallback::Fail(reason) if exchange.work.retries.crashes >= MAX_CRASHES => {
+                self.read_mailbox(WithoutCallback::KeepWaiting);
+                match exchange.has_outcome {
+                    true => Decision::call_at(exchange.now + MAILBOX_INTERVAL),
+                    false => Then::GiveUp(reason).into(),
+                }
             }
             WithoutCallback::Fail(reason) => Decision::fail(reason),
         }

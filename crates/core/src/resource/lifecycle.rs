@@ -205,7 +205,9 @@ impl Resource {
         if let Some(id) =
             self.operations.undeleted_by(op, self.call.as_ref(), &self.shared.inventory)
         {
-            let fate = if op.has_reached_a_handler() { "may still exist" } else { "still exists" };
+            let is_calling = self.call.as_ref().is_some_and(|call| call.operation() == op.id());
+            let was_called = is_calling || op.has_reached_a_handler();
+            let fate = if was_called { "may still exist" } else { "still exists" };
             *reason = format!("{}. {id} {fate}.", reason.trim_end_matches('.'));
             self.shared.report_left_behind(op.id(), id, now);
         }

@@ -68,6 +68,44 @@ fn a_replacement_whose_answer_may_have_arrived_is_reported_and_not_deleted() {
 }
 
 #[test]
+fn a_delete_that_times_out_in_its_first_call_does_not_claim_that_the_resource_exists() {
+    let mut story = created(&plain("small"));
+    story.delete("A", &plain("small"));
+    story.reply(Reply::Refused(Refusal::Busy("TooManyRequestsException".into())));
+    story.wait_minutes(19);
+    story.resource.begin_call(&CallId(String::new()), story.now).unwrap();
+
+    story.wait_minutes(3);
+
+    assert!(story.last("Reason").contains("A may still exist."), "{}", story.last("Reason"));
+}
+
+#[test]
+fn a_callback_is_waited_for_after_its_functions_replies_were_all_lost() {
+    let classic = sized("small", json!({"Callback": "classic"}));
+    let handle = "http://127.0.0.1/handle";
+    let waited = sized(
+        "small",
+        json!({"Callback": "classic", "WaitHandle": handle, "Timeouts": {"Create": "3h"}}),
+    );
+    let mut story = Story::new();
+    story.create(&waited);
+    for _ in 0..4 {
+        story.reply(Reply::Lost).expect("the function is called");
+        story.wait_minutes(16);
+        story.reply(Reply::Pending).expect("the mailbox is read");
+        story.wait_minutes(1);
+    }
+    assert!(story.signals[0]["Reason"].as_str().unwrap().contains("its reply was lost"));
+
+    let id = story.last("PhysicalResourceId").to_owned();
+    story.delete(&id, &classic);
+    story.wait_minutes(2);
+
+    assert_eq!(story.reply(Reply::Pending), Some(Value::Null), "only the mailbox is read");
+}
+
+#[test]
 fn a_delete_whose_every_call_was_lost_is_reported() {
     let mut story = created(&plain("small"));
     story.delete("A", &plain("small"));

@@ -8,8 +8,8 @@ use serde_json::{Value, json};
 /// How long every call of a handler takes.
 const CALL: Duration = Duration::from_millis(100);
 const SHORTEST_JOB: Duration = seconds(10);
-/// Leaves room for the last poll before a timeout of twelve hours.
-const LONGEST_JOB: Duration = minutes(12 * 60 - 1);
+/// Ends before the deadline that a handle of 43,199 s leaves to a timeout of twelve hours.
+const LONGEST_JOB: Duration = minutes(12 * 60 - 5);
 const IDLE_FOR: Duration = hours(24);
 const RESOURCES_IN_A_STACK: usize = 100;
 /// How many functions an established account runs at once.

@@ -188,8 +188,13 @@ fn went_wrong(evidence: &Evidence, job: &Job, now: Time) -> bool {
                 && call.at <= deadline + grace + seconds(1)
                 && call.ended_at > Some(deadline + grace)
         });
-    let was_hindered =
-        was_in_a_call || last_raised || evidence.faults(deadline - minutes(17)..now) > 0;
+    // The backend does not see an overrun call end, so it makes no other until Lambda must have.
+    let was_overrunning =
+        last_call.is_some_and(|call| call.overran() && deadline < call.at + minutes(16));
+    let was_hindered = was_in_a_call
+        || was_overrunning
+        || last_raised
+        || evidence.faults(deadline - minutes(17)..now) > 0;
     job.plan.fate != Fate::Succeeds
         || (now >= deadline && (job.ends_at + seconds(1) > deadline || was_hindered))
         || (last_raised && job.polls.is_empty())

@@ -183,30 +183,40 @@ fn is_owed(evidence: &Evidence, index: usize) -> bool {
         Kind::Update => false,
         Kind::Delete => next.event["PhysicalResourceId"] == *id,
     };
+    let failed_late = |request: &Request| {
+        evidence.signals(request).iter().any(|signal| signal.body["Status"] == "FAILURE")
+    };
     let passed = |next: &Request| {
         evidence.heeded_answer(next).is_some_and(|put| {
             let failed_in_the_background = next.phase == Phase::Rollback
                 && next.asks_for_background_rollback()
                 && next.was_held_to_the_end(put)
                 && evidence.has_background_alarm_since(next.sent_at);
-            put.body["Status"] == "SUCCESS" && !failed_in_the_background
+            put.body["Status"] == "SUCCESS" && !failed_in_the_background && !failed_late(next)
         })
     };
-    let failed_late = evidence.requests_after(index).last().is_some_and(|last| {
-        evidence.signals(last).iter().any(|signal| signal.body["Status"] == "FAILURE")
-    });
+    let last_failed_late = evidence.requests_after(index).last().is_some_and(failed_late);
     !evidence.requests_after(index).any(parts_with_it)
-        && (failed_late || !evidence.requests_after(index).any(passed))
+        && (last_failed_late || !evidence.requests_after(index).any(passed))
 }
 
 impl Evidence<'_> {
     /// When an alarm gave an ID that a person can find it by.
     fn alarms_about(&self, thing: &Thing) -> impl Iterator<Item = Time> + use<> {
-        let names_it = |id: &str| {
-            thing.id == id || thing.makers().any(|maker| self.ledger.jobs[maker].goes_by(id))
+        let is_its_delete = |request: &Request, id: &str| {
+            (request.kind, &request.resource) == (Kind::Delete, &thing.owner)
+                && request.properties()["Name"] == thing.name
+                && request.event["PhysicalResourceId"] == id
+        };
+        let names_it = |id: &str, at: Time| {
+            let is_unnamed = thing.maker.is_some_and(|maker| !self.has_named(maker, at));
+            thing.id == id
+                || thing.makers().any(|maker| self.ledger.jobs[maker].goes_by(id))
+                || (is_unnamed && self.journal.requests.iter().any(|it| is_its_delete(it, id)))
         };
         let alarms = self.cloud.left_behind.borrow();
-        let times = alarms.iter().filter(|alarm| names_it(&alarm.id)).map(|alarm| alarm.at);
+        let times =
+            alarms.iter().filter(|alarm| names_it(&alarm.id, alarm.at)).map(|alarm| alarm.at);
         times.collect::<Vec<_>>().into_iter()
     }
 

@@ -151,6 +151,15 @@ impl Ledger {
             named_in: Vec::new(),
             reported_at: None,
         };
+        // The backend does not hear a Create raise after 14 minutes, so its retry is an Update.
+        let was_undone = |thing: &Thing| {
+            let maker = thing.maker.map(|maker| &self.jobs[maker]);
+            thing.deleted_at.is_some()
+                && maker.is_some_and(|it| it.kind == Kind::Create && job.was_told_of(it))
+        };
+        if job.kind == Kind::Update && job.target.is_some_and(|it| was_undone(&self.things[it])) {
+            job.target = None;
+        }
         let Plan { takes, fate, .. } = plan;
         context.cloud.note("service", format_args!("{}: {fate:?}, takes {takes:?}", job.kind));
         if fate != Fate::IsRefused {
