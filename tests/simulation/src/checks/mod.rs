@@ -23,7 +23,7 @@ use longhaul_core::{Kind, Time};
 use self::resources::PUT_IN_FLIGHT;
 use crate::aws::{Buckets, Call, Put};
 use crate::cloud::{Clock, Cloud};
-use crate::cloudformation::{Journal, Request};
+use crate::cloudformation::{Journal, Phase, Request};
 use crate::operator::Order;
 use crate::service::{Job, Ledger};
 
@@ -119,7 +119,12 @@ fn origins(journal: &Journal, ledger: &Ledger) -> Vec<Option<usize>> {
                 && has("Name")
                 && has("Size")
         };
-        by_id.get(&job.event["RequestId"].as_str())?.iter().rfind(is_it).map(|(index, _)| *index)
+        // A late Update and its rollback may be alike in all else.
+        let is_alike = |request: &Request| {
+            job.event["Longhaul"]["IsRollback"] == (request.phase == Phase::Rollback)
+        };
+        let candidates = by_id.get(&job.event["RequestId"].as_str())?.iter().filter(is_it);
+        candidates.max_by_key(|(_, request)| is_alike(request)).map(|(index, _)| *index)
     };
     ledger.jobs.iter().map(origin).collect()
 }
