@@ -5,6 +5,7 @@ use longhaul_core::{Kind, Time};
 use super::{Check, Evidence, Findings, job_label, label};
 use crate::cloud::Clock;
 use crate::cloudformation::{Phase, Request};
+use crate::service::Job;
 
 pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
     let mut passed = |index, request, time| {
@@ -58,10 +59,19 @@ fn shortfall(evidence: &Evidence, index: usize, request: &Request, time: Time) -
         let mut touches = since.by_ref().filter(|job| job.resource == request.resource);
         evidence.job_of(forward).is_none() && !touches.any(|job| job.began_at <= time)
     });
+    // So does undoing a replacement, where a person had cut short the last work on the original.
+    let was_left_alone = |last: &Job| {
+        evidence.ended_by_hand(last).is_some()
+            && undone.is_some_and(|(forward, earlier)| {
+                last.began_at < earlier.sent_at
+                    && evidence.job_of(forward).is_some_and(|job| job.made.is_some())
+            })
+    };
     let mut fault = Some("there is no such database".to_owned());
     for thing in evidence.living(&request.resource, &properties["Name"], time) {
         fault = match ledger.last_job(thing, time) {
             _ if is_moot => return None,
+            Some(job) if was_left_alone(job) => return None,
             Some(job) if !job.is_done_by(time) => Some(format!("{} was not done", job_label(job))),
             Some(job) if properties["Size"] != job.property("Size") => {
                 Some(format!("its size is {}", job.property("Size")))
