@@ -23,7 +23,7 @@ use longhaul_core::{Kind, Time};
 use self::resources::PUT_IN_FLIGHT;
 use crate::aws::{Buckets, Call, Put};
 use crate::cloud::{Clock, Cloud};
-use crate::cloudformation::{Journal, Phase, Request};
+use crate::cloudformation::{Journal, Request};
 use crate::operator::Order;
 use crate::service::{Job, Ledger};
 
@@ -110,23 +110,30 @@ fn origins(journal: &Journal, ledger: &Ledger) -> Vec<Option<usize>> {
     for (index, request) in journal.requests.iter().enumerate() {
         by_id.entry(request.event["RequestId"].as_str()).or_default().push((index, request));
     }
-    let origin = |job: &Job| {
-        let is_it = |(_, request): &&(usize, &Request)| {
+    let origin = |job: &Job, before: usize| {
+        let is_it = |(index, request): &&(usize, &Request)| {
             let has =
                 |name| request.properties()[name].as_str().unwrap_or("") == job.property(name);
-            request.kind == job.kind
+            *index < before
+                && request.kind == job.kind
                 && request.sent_at <= job.began_at
                 && has("Name")
                 && has("Size")
         };
-        // A late Update and its rollback may be alike in all else.
-        let is_alike = |request: &Request| {
-            job.event["Longhaul"]["IsRollback"] == (request.phase == Phase::Rollback)
-        };
-        let candidates = by_id.get(&job.event["RequestId"].as_str())?.iter().filter(is_it);
-        candidates.max_by_key(|(_, request)| is_alike(request)).map(|(index, _)| *index)
+        by_id.get(&job.event["RequestId"].as_str())?.iter().rfind(is_it).map(|(index, _)| *index)
     };
-    ledger.jobs.iter().map(origin).collect()
+    let mut origins: Vec<_> = ledger.jobs.iter().map(|job| origin(job, usize::MAX)).collect();
+    // A cancelled Update may arrive after its rollback was sent, and be like it in all of that.
+    for (at, job) in ledger.jobs.iter().enumerate() {
+        let shared = origins[at].filter(|_| origins[at + 1..].contains(&origins[at]));
+        if let Some(earlier) = shared.and_then(|shared| origin(job, shared))
+            && journal.requests[earlier].abandoned_at.is_some()
+            && !origins.contains(&Some(earlier))
+        {
+            origins[at] = Some(earlier);
+        }
+    }
+    origins
 }
 
 impl Evidence<'_> {
