@@ -90,6 +90,13 @@ impl Inventory {
     /// Whether `key` is the only resource that may be in the stack. If so, its Delete is not the
     /// cleanup after a replacement.
     pub fn is_the_only_one(&self, key: PhysicalKey) -> bool {
+        // After --disable-rollback, a stack that retried a replacement can still go back to the original.
+        if let Origin::Replacing(original) = self[key].origin
+            && self.entries.get(&original).is_some_and(|original| !original.is_deleted())
+            && self[key].last_work.as_ref().is_some_and(|last| !last.succeeded)
+        {
+            return false;
+        }
         let mut in_stack = self.all().filter(|(_, physical)| {
             physical.cfn_id.is_some()
                 && !physical.is_deleted()

@@ -158,6 +158,30 @@ fn a_delete_is_not_handed_to_a_relay_that_has_gone() {
 }
 
 #[test]
+fn the_delete_of_a_replacement_that_was_retried_in_vain_is_not_handed_to_a_relay() {
+    let settings = json!({
+        "OnEvent": "on-event",
+        "IsComplete": "is-complete",
+        "Timeouts": {"Delete": "100m"},
+        "Expanded": {"Relays": 1},
+    });
+    let [small, large, huge] = ["small", "large", "huge"].map(|it| sized(it, settings.clone()));
+    let mut story = created(&small);
+    story.returns(json!({"IsComplete": true}));
+    story.update("A", &small, &large);
+    story.names("B");
+    story.raises("ValueError");
+    story.update("B", &large, &huge);
+    story.raises("ValueError");
+
+    story.delete("B", &huge);
+    story.returns(json!({}));
+    story.wait_minutes(56);
+
+    assert!(story.last("Reason").contains("still running"), "{:?}", story.responses.last());
+}
+
+#[test]
 fn a_delete_that_is_halted_before_it_reaches_a_handler_is_reported() {
     let mut story = created(&plain("small"));
     story.delete("A", &plain("small"));
