@@ -54,6 +54,11 @@ impl AnswerUrl {
     }
 }
 
+/// For a URL that is only compared, and never sent to.
+pub(crate) fn expiry_of(url: &str) -> Option<Time> {
+    AnswerUrl(url.to_owned()).expires_at()
+}
+
 impl fmt::Debug for AnswerUrl {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("<url>")

@@ -67,6 +67,10 @@ impl LastUpdate {
         self.from == *from && self.to == *to
     }
 
+    pub fn from(&self) -> &Digest {
+        &self.from
+    }
+
     pub fn to(&self) -> &Digest {
         &self.to
     }

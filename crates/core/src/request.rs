@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::address::{AnswerUrl, UrlPolicy};
+use crate::address::{self, AnswerUrl, UrlPolicy};
 use crate::answer::{Requester, Response, attribute};
 use crate::arn::Arn;
 use crate::ids::{Digest, OperationId, PhysicalId, ResourceKey};
@@ -198,8 +198,8 @@ impl Request {
 
     /// Its handle, unless the old properties name the same one.
     pub(crate) fn changed_handle(&self) -> Option<&AnswerUrl> {
-        let is_kept = |handle| self.action.old().is_some_and(|old| old.names_handle(handle));
-        self.handle.as_ref().filter(|handle| !is_kept(handle))
+        let old = self.action.old().and_then(Properties::handle);
+        self.handle.as_ref().filter(|handle| Some(handle.expose()) != old)
     }
 
     /// CloudFormation's clock has run since it signed the URL, however late the event came.
@@ -323,8 +323,14 @@ impl Properties {
         self.own.0.get("ServiceToken").and_then(Value::as_str).unwrap_or_default()
     }
 
-    fn names_handle(&self, handle: &AnswerUrl) -> bool {
-        self.settings.0["WaitHandle"].as_str().map(str::trim) == Some(handle.expose())
+    fn handle(&self) -> Option<&str> {
+        self.settings.0["WaitHandle"].as_str().map(str::trim)
+    }
+
+    /// False if either URL does not give its expiry.
+    pub fn names_newer_handle_than(&self, other: &AnswerUrl) -> bool {
+        let expiries = self.handle().and_then(address::expiry_of).zip(other.expires_at());
+        expiries.is_some_and(|(own, other)| other < own)
     }
 
     /// Whether any of these properties, given by name or dotted path, has another value in `other`.

@@ -29,9 +29,13 @@ pub(super) fn recognise(
     // With no history to go by, only a rollback brings back a handle that has expired.
     let brings_old_handle =
         physical.has_no_history() && handle.is_some_and(|it| it.has_expired(now));
-    // After --disable-rollback, one rollback undoes several Updates, back to a spent handle.
-    let undoes_several = last.is_some_and(|last| last.to() == from)
-        && handle.is_some_and(|handle| shared.history.is_spent(handle, now));
+    // After --disable-rollback, one rollback undoes several Updates, back to a spent handle. It may
+    // start from any of them. A retry can bring a spent handle too, but never an older one.
+    let undoes_several = handle.is_some_and(|handle| {
+        let goes_back = last.is_some_and(|last| last.to() == from || last.from() == to)
+            || old.names_newer_handle_than(handle);
+        goes_back && shared.history.is_spent(handle, now)
+    });
 
     if overtook_its_update {
         shared.history.note_missing(Some(to), from, request, now);

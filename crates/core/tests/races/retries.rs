@@ -214,3 +214,28 @@ fn even_a_refused_update_shows_that_a_rolled_back_replacement_gets_no_delete() {
 
     assert_eq!((story.last("Status"), &story.left_behind[..]), ("FAILED", &["B".to_owned()][..]));
 }
+
+/// After `--disable-rollback`, CloudFormation may roll back from any of the Updates that failed.
+#[test]
+fn a_rollback_from_an_earlier_failed_update_is_not_refused_for_its_spent_handle() {
+    let version = |size, handle: Option<u32>| {
+        let timeout = if handle.is_some() { "8h" } else { "5m" };
+        let url = handle.map(|n| format!("http://127.0.0.1/h{n}?Expires={}", 1_800_040_000 + n));
+        sized(size, json!({"OnEvent": "f", "Timeouts": {"Update": timeout}, "WaitHandle": url}))
+    };
+    let (good, last) = (version("a", Some(0)), version("c", Some(2)));
+    for (first, is_retried_from_first) in
+        [(version("b", None), false), (version("b", Some(1)), true)]
+    {
+        let mut story = created(&good);
+        story.update("A", &good, &first);
+        story.raises("ValueError");
+        story.update("A", if is_retried_from_first { &first } else { &good }, &last);
+        story.raises("ValueError");
+
+        story.update("A", &first, &good);
+
+        let event = story.returns(json!({})).unwrap_or_else(|| panic!("{}", story.last("Reason")));
+        assert_eq!(event["Longhaul"]["IsRollback"], true);
+    }
+}
