@@ -110,30 +110,21 @@ fn origins(journal: &Journal, ledger: &Ledger) -> Vec<Option<usize>> {
     for (index, request) in journal.requests.iter().enumerate() {
         by_id.entry(request.event["RequestId"].as_str()).or_default().push((index, request));
     }
-    let origin = |job: &Job, before: usize| {
-        let is_it = |(index, request): &&(usize, &Request)| {
+    let origin = |job: &Job| {
+        let could_be_it = |(_, request): &&(usize, &Request)| {
             let has =
                 |name| request.properties()[name].as_str().unwrap_or("") == job.property(name);
-            *index < before
-                && request.kind == job.kind
+            request.kind == job.kind
                 && request.sent_at <= job.began_at
                 && has("Name")
                 && has("Size")
         };
-        by_id.get(&job.event["RequestId"].as_str())?.iter().rfind(is_it).map(|(index, _)| *index)
+        let alike = by_id.get(&job.event["RequestId"].as_str())?.iter().filter(could_be_it);
+        // A `RequestId` may be used again. A Delete that is run again for a relay has no request's ID.
+        let own = alike.clone().find(|(_, request)| request.operation_id() == job.operation_id);
+        own.or(alike.clone().next_back()).map(|(index, _)| *index)
     };
-    let mut origins: Vec<_> = ledger.jobs.iter().map(|job| origin(job, usize::MAX)).collect();
-    // A cancelled Update may arrive after its rollback was sent, and be like it in all of that.
-    for (at, job) in ledger.jobs.iter().enumerate() {
-        let shared = origins[at].filter(|_| origins[at + 1..].contains(&origins[at]));
-        if let Some(earlier) = shared.and_then(|shared| origin(job, shared))
-            && journal.requests[earlier].abandoned_at.is_some()
-            && !origins.contains(&Some(earlier))
-        {
-            origins[at] = Some(earlier);
-        }
-    }
-    origins
+    ledger.jobs.iter().map(origin).collect()
 }
 
 impl Evidence<'_> {

@@ -4,11 +4,11 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use longhaul_core::time::{minutes, seconds};
-use longhaul_core::{Kind, ResourceKey, Time};
+use longhaul_core::{Kind, ResourceKey, Time, UrlPolicy};
 use serde_json::Value;
 
 use crate::aws::{Bucket, Function, Put};
-use crate::cloud::Cloud;
+use crate::cloud::{Cloud, REGION};
 use crate::faults::Effect;
 
 #[derive(Default)]
@@ -48,6 +48,13 @@ pub struct Request {
 impl Request {
     pub fn url(&self) -> &str {
         self.event["ResponseURL"].as_str().unwrap_or_default()
+    }
+
+    /// The ID of the operation that it makes, if it makes one.
+    pub(crate) fn operation_id(&self) -> String {
+        let policy = UrlPolicy::new(REGION, "").expect("no origin is listed");
+        let parsed = longhaul_core::Request::parse(self.event.to_string().as_bytes(), &policy);
+        parsed.map(|request| request.id().to_string()).unwrap_or_default()
     }
 
     pub fn properties(&self) -> &Value {

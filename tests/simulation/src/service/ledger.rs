@@ -240,11 +240,15 @@ impl Ledger {
         let id = event["PhysicalResourceId"].as_str()?;
         let previous = &event["Longhaul"]["Previous"]["OperationId"];
         let maker = |thing: &Thing| thing.maker.map(|maker| &self.jobs[maker]);
-        // A RequestId that has been used again no longer stands for what was deleted before.
+        // A RequestId that has been used again no longer stands for what was deleted before. A
+        // Create whose call was never made shows only in `Previous`.
+        let follows_an_unseen_create = event["Longhaul"]["Previous"]["RequestType"] == "Create"
+            && !self.by_operation.contains_key(text(previous));
         let is_superseded = |thing: &Thing| {
             let mut later = self.jobs.iter().skip(thing.maker.map_or(0, |maker| maker + 1));
-            thing.deleted_at.is_some()
-                && later.any(|job| job.kind == Kind::Create && job.event["RequestId"] == id)
+            let is_its_create =
+                |job: &Job| job.kind == Kind::Create && job.event["RequestId"] == id;
+            thing.deleted_at.is_some() && (follows_an_unseen_create || later.any(is_its_create))
         };
         let is_it = |thing: &Thing| {
             thing.id == id || thing.makers().any(|maker| self.jobs[maker].goes_by(id))
