@@ -1,7 +1,7 @@
 import { Duration } from 'aws-cdk-lib';
 import { Rate } from './rate';
 
-/** A timeout for each kind of operation, up to 12 hours. */
+/** A timeout for each kind of operation: up to 7 days, and 12 hours for a Delete. */
 export interface Timeouts {
   /**
    * How long a Create may take.
@@ -59,6 +59,13 @@ export enum Rollback {
 
   /** The stack completes its rollback while the work goes on; a later failure raises an alarm. */
   BACKGROUND = 'background',
+
+  /**
+   * Like `BACKGROUND`, but the stack stays in its cleanup until the work has ended, for up to 12 hours.
+   *
+   * It adds about one resource for each hour of the Update timeout.
+   */
+  HOLD = 'hold',
 }
 
 /** An existing physical resource. */
@@ -77,7 +84,7 @@ export interface Adopt {
 /** Settings that a provider gives to all its resources, and that one resource may override. */
 export interface OperationOptions {
   /**
-   * How long an operation may take, up to 12 hours.
+   * How long an operation may take, up to 7 days.
    *
    * A Delete gets at most 55 minutes of it, unless `timeouts.delete` asks for more.
    *

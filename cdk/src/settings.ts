@@ -5,7 +5,7 @@ import { IConstruct } from 'constructs';
 import { Driver } from './driver';
 import { errorAt } from './errors';
 import { Adopt, ResourceOptions, Throttle } from './options';
-import { count, duration, milliseconds, text } from './values';
+import { count, duration, longTimeout, milliseconds, text } from './values';
 
 /** A key whose value is undefined, or an object of such keys, does not reach the template. */
 export type Settings = Record<string, unknown>;
@@ -69,11 +69,11 @@ function hold(serviceTimeout: number): Duration {
 
 function timeouts(where: IConstruct, options: ResourceOptions, defaultDeleteLimit: Duration): Settings {
   const total = options.totalTimeout ?? DEFAULT_TIMEOUT;
-  const totalText = duration(where, 'totalTimeout', total);
+  const totalText = longTimeout(where, 'totalTimeout', total);
   const fitsDelete = !total.isUnresolved() && milliseconds(total) <= milliseconds(defaultDeleteLimit);
   return {
-    Create: duration(where, 'timeouts.create', options.timeouts?.create) ?? totalText,
-    Update: duration(where, 'timeouts.update', options.timeouts?.update) ?? totalText,
+    Create: longTimeout(where, 'timeouts.create', options.timeouts?.create) ?? totalText,
+    Update: longTimeout(where, 'timeouts.update', options.timeouts?.update) ?? totalText,
     Delete: duration(where, 'timeouts.delete', options.timeouts?.delete ?? (fitsDelete ? total : defaultDeleteLimit)),
   };
 }

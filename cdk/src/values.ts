@@ -6,22 +6,28 @@ import { IConstruct } from 'constructs';
 import { errorAt } from './errors';
 
 const MAX_DURATION = Duration.hours(12);
+const MAX_CHAINED_TIMEOUT = Duration.days(7);
 const MAX_COUNT = 2 ** 32 - 1;
 const UNITS: Array<[string, number]> = [['h', 3_600_000], ['m', 60_000], ['s', 1000], ['ms', 1]];
 
-export function duration(where: IConstruct, name: string, value?: Duration, leastMillis = 1): string | undefined {
+/** The timeout of a Create or an Update, for which the transform chains wait conditions. */
+export function longTimeout(where: IConstruct, name: string, value?: Duration): string | undefined {
+  return duration(where, name, value, 1, MAX_CHAINED_TIMEOUT);
+}
+
+export function duration(where: IConstruct, name: string, value?: Duration, leastMillis = 1, most = MAX_DURATION): string | undefined {
   if (value === undefined) {
     return undefined;
   }
   if (value.isUnresolved()) {
-    if (!['seconds', 'minutes', 'hours'].includes(value.unitLabel())) {
-      throw errorAt(where, `${name}: a duration from a token must be in seconds, minutes or hours, not ${value.unitLabel()}`);
+    if (!['seconds', 'minutes', 'hours', 'days'].includes(value.unitLabel())) {
+      throw errorAt(where, `${name}: a duration from a token must be in seconds, minutes, hours or days, not ${value.unitLabel()}`);
     }
     return value.formatTokenToNumber();
   }
   const millis = milliseconds(value);
-  if (!(millis >= leastMillis && millis <= milliseconds(MAX_DURATION))) {
-    throw errorAt(where, `${name}: must be from ${formatMillis(leastMillis)} to 12h, not ${formatMillis(millis)}`);
+  if (!(millis >= leastMillis && millis <= milliseconds(most))) {
+    throw errorAt(where, `${name}: must be from ${formatMillis(leastMillis)} to ${formatMillis(milliseconds(most))}, not ${formatMillis(millis)}`);
   }
   return formatMillis(millis);
 }

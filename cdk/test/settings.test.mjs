@@ -8,6 +8,7 @@ const { hours, minutes, seconds, millis } = Duration;
 
 test('a Delete gets more than an hour only on request', () => {
   assert.deepEqual(settingsFor({ totalTimeout: hours(12) }).Timeouts, { Create: '12h', Update: '12h', Delete: '55m' });
+  assert.deepEqual(settingsFor({ totalTimeout: hours(168) }).Timeouts, { Create: '168h', Update: '168h', Delete: '55m' });
   assert.deepEqual(settingsFor({ totalTimeout: hours(7), timeouts: { delete: hours(3) } }).Timeouts, { Create: '7h', Update: '7h', Delete: '3h' });
 });
 

@@ -31,6 +31,25 @@ class Mutation(NamedTuple):
 
 
 MUTATIONS = [
+    Mutation(2, "a handle is never given up for the next", "hand_over", "self.handle = None; return;", "Protocol"),
+    Mutation(
+        2,
+        "a link passes while the work goes on",
+        "take_link",
+        "HeldRequest::new(link, None, now).respond_passively(&Outcome::Succeeded, &self.id, shared, now);"
+        "self.responder.take_handle(index, handle, now);"
+        "return self.responder.signal(&Outcome::Succeeded, (&self.id, now), self.work.attributes(), shared, now);",
+        "WaitedForTheWork",
+    ),
+    Mutation(3, "hold relays pass at once", "keeps_hold_relays_waiting", "return false;", "WaitedForTheWork"),
+    Mutation(
+        3,
+        "a Delete is left to hold relays that do not exist",
+        "is_covered_by_hold_relays",
+        "return self.kind == Kind::Delete;",
+        "WaitedForTheWork",
+    ),
+    Mutation(4, "extend goes past the last wait condition", "held_until", "return None;", "Protocol"),
     Mutation(
         3,
         "a request is held past its ServiceTimeout",

@@ -4,7 +4,7 @@ use std::io::Write as _;
 use std::time::Duration;
 
 use aws_sdk_eventbridge::types::PutEventsRequestEntry;
-use longhaul_core::view::{Milestone, OperationView};
+use longhaul_core::view::{Milestone, NEAR_DEADLINE, OperationView};
 use longhaul_core::{AnswerUrl, PhysicalId, ResourceKey, Secret, Time};
 use longhaul_engine::ports::{Clock, Delivery, Fault, Metric};
 use serde_json::{Value, json};
@@ -26,21 +26,11 @@ impl Delivery for Aws {
     }
 
     async fn publish(&self, milestone: Milestone, view: &OperationView) -> Result<(), Fault> {
-        const ACTION: &str = "EventBridge PutEvents";
-        let mut detail = json!(view);
-        detail["Backend"] = self.backend.as_str().into();
-        let entry = PutEventsRequestEntry::builder()
-            .event_bus_name(&self.event_bus)
-            .source("longhaul")
-            .detail_type(milestone.detail_type())
-            .detail(detail.to_string());
-        let put = self.clients.events().put_events().entries(entry.build());
-        // An entry that fails comes back in a response that succeeds.
-        let output = put.send().await.map_err(fault(ACTION))?;
-        match output.entries().iter().find_map(|entry| entry.error_code()) {
-            Some(code) => Err(Fault(format!("{ACTION} failed: {code}"))),
-            None => Ok(()),
-        }
+        self.put_event(milestone.detail_type(), view).await
+    }
+
+    async fn publish_near_deadline(&self, view: &OperationView) -> Result<(), Fault> {
+        self.put_event(NEAR_DEADLINE, view).await
     }
 
     fn measure(&self, metric: Metric, value: u64) {
@@ -69,6 +59,26 @@ impl Delivery for Aws {
             original_id = original.map(PhysicalId::as_str),
             "{advice}",
         );
+    }
+}
+
+impl Aws {
+    async fn put_event(&self, detail_type: &str, view: &OperationView) -> Result<(), Fault> {
+        const ACTION: &str = "EventBridge PutEvents";
+        let mut detail = json!(view);
+        detail["Backend"] = self.backend.as_str().into();
+        let entry = PutEventsRequestEntry::builder()
+            .event_bus_name(&self.event_bus)
+            .source("longhaul")
+            .detail_type(detail_type)
+            .detail(detail.to_string());
+        let put = self.clients.events().put_events().entries(entry.build());
+        // An entry that fails comes back in a response that succeeds.
+        let output = put.send().await.map_err(fault(ACTION))?;
+        match output.entries().iter().find_map(|entry| entry.error_code()) {
+            Some(code) => Err(Fault(format!("{ACTION} failed: {code}"))),
+            None => Ok(()),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
 use aws_sdk_dynamodb::operation::update_item::builders::UpdateItemFluentBuilder;
 use aws_sdk_dynamodb::types::{AttributeValue, ReturnValue};
 use longhaul_core::group::{Advance, Holder, Lane, Learned, Pace, Slots, Stated, Ticket};
-use longhaul_core::settings::Rate;
+use longhaul_core::settings::{MAX_CHAINED_TIMEOUT, Rate};
 use longhaul_core::time::hours;
 use longhaul_core::{OperationId, Time};
 use longhaul_engine::ports::{Clock, Fault, Groups};
@@ -19,8 +19,9 @@ use crate::table::{
     send_update, take_text, text,
 };
 
-/// A group that nobody has used for this long is dropped.
-const GROUP_TTL: Duration = hours(7 * 24);
+/// A group that nobody has used for this long is dropped. A holder may write nothing to it for as
+/// long as its timeout.
+const GROUP_TTL: Duration = MAX_CHAINED_TIMEOUT.saturating_add(hours(24));
 const PACE: &str = "pace";
 const SLOTS: &str = "slots";
 const RATE_PREFIX: &str = "rate#";

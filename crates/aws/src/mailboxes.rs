@@ -30,6 +30,7 @@ impl Mailboxes for Aws {
     ) -> Result<(), Fault> {
         let update = self
             .update_item(key_of(mailbox))
+            .condition_expression("attribute_not_exists(open_until) OR open_until <= :until")
             .update_expression(
                 "SET stack_id = :stack, logical_id = :logical, open_until = :until, expires = :expires",
             )

@@ -102,10 +102,18 @@ pub(crate) fn success_signal(operation: &OperationId, attributes: &Attributes) -
     if attributes.no_echo || full.0.len() > MAX_SIGNAL_BYTES { signal("{}") } else { full }
 }
 
+pub(crate) fn hand_over_signal(operation: &OperationId) -> Secret<String> {
+    signal(operation, "SUCCESS", "Still running; the next wait condition takes over", "{}")
+}
+
 pub(crate) fn failure_signal(operation: &OperationId, reason: &str) -> Secret<String> {
+    signal(operation, "FAILURE", &late_failure(reason), "{}")
+}
+
+/// The reason for a wait condition or a link. To CloudFormation, the resource itself has succeeded.
+pub(crate) fn late_failure(reason: &str) -> String {
     const HINT: &str = " (To retry after --disable-rollback, change Longhaul.Trigger.)";
-    let reason = text::line(reason, MAX_SIGNAL_REASON_BYTES - HINT.len()) + HINT;
-    signal(operation, "FAILURE", &reason, "{}")
+    text::line(reason, MAX_SIGNAL_REASON_BYTES - HINT.len()) + HINT
 }
 
 fn signal(operation: &OperationId, status: &str, reason: &str, data: &str) -> Secret<String> {

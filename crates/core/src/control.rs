@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::ids::OperationId;
 use crate::json::Object;
 use crate::secret::Secret;
+use crate::time::Time;
 use crate::view::OperationView;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -43,6 +44,16 @@ pub struct Guarded {
     #[serde(flatten)]
     command: Command,
     required_attributes: Vec<String>,
+}
+
+/// The commands that came after the first release. [`Command`] cannot grow without breaking the
+/// programs that match on it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "Command", rename_all_fields = "PascalCase")]
+#[non_exhaustive]
+pub enum NewerCommand {
+    /// Moves the deadline to this later time.
+    Extend { operation_id: OperationId, deadline: Time },
 }
 
 impl Command {

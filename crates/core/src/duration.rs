@@ -1,4 +1,4 @@
-//! Durations as people write them: `2h45m`, `1.5h`, `2 hours`, `PT2H`.
+//! Durations as people write them: `2h45m`, `1.5h`, `7d`, `2 hours`, `PT2H`. A day is 24 hours.
 
 use std::time::Duration;
 
@@ -13,13 +13,17 @@ pub enum DurationError {
 pub fn parse(text: &str) -> Result<Duration, DurationError> {
     let text = text.trim().to_lowercase();
     if text.starts_with('p') {
-        let signed: jiff::SignedDuration = text.parse().map_err(|_| DurationError::Malformed)?;
-        return signed.try_into().map_err(|_| DurationError::Malformed);
+        return iso_8601(&text).ok_or(DurationError::Malformed);
     }
     if text.len() < 10 && text.chars().all(is_numeric) && text.parse::<f64>().is_ok() {
         return Err(DurationError::NoUnit(text));
     }
     sum_terms(text.strip_prefix('+').unwrap_or(&text)).ok_or(DurationError::Malformed)
+}
+
+fn iso_8601(text: &str) -> Option<Duration> {
+    let span: jiff::Span = text.parse().ok()?;
+    span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }
 
 /// Go's grammar allows what jiff's refuses (`.5h`, `30m1h`), and Terraform users write it.
@@ -53,6 +57,7 @@ fn seconds_in(unit: &str) -> Option<f64> {
         "s" | "sec" | "secs" | "second" | "seconds" => 1.0,
         "m" | "min" | "mins" | "minute" | "minutes" => 60.0,
         "h" | "hr" | "hrs" | "hour" | "hours" => 3600.0,
+        "d" | "day" | "days" => 86_400.0,
         _ => return None,
     })
 }
@@ -88,6 +93,11 @@ mod tests {
             (" 2 hours ", 7_200_000),
             ("1 Hour 30 minutes", 5_400_000),
             ("PT2H", 7_200_000),
+            ("7d", 604_800_000),
+            ("1d12h", 129_600_000),
+            ("3 days", 259_200_000),
+            ("P3D", 259_200_000),
+            ("P1DT12H", 129_600_000),
             ("PT1M30.5S", 90_500),
             ("1500000µs", 1_500),
             ("0.3s", 300),
@@ -105,7 +115,7 @@ mod tests {
     #[test]
     fn nonsense_is_refused() {
         let huge = format!("{}h", "9".repeat(400));
-        for text in ["", "h", "-5m", "1d", "1h30", "1..5h", "PT", "-PT1H", "1e3s", "nan", &huge] {
+        for text in ["", "h", "-5m", "P1M", "1h30", "1..5h", "PT", "-PT1H", "1e3s", "nan", &huge] {
             assert_eq!(parse(text), Err(DurationError::Malformed), "{text}");
         }
     }

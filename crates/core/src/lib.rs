@@ -16,7 +16,8 @@
 //!   resources behind it, and the effects that it owes.
 //! - An operation has *promised* once it has answered SUCCESS before its end. That fixes whether an
 //!   Update is a replacement.
-//! - A *handle* is a wait condition's URL, which holds the stack once the request cannot.
+//! - A *handle* is a wait condition's URL, which holds the stack once the request cannot. For
+//!   work of over twelve hours, a *link* brings the next one.
 //!
 //! # Where things are
 //!
@@ -28,7 +29,8 @@
 //! | `classify` | What a request means: a duplicate, a retry, a rollback, or new work |
 //! | `operations` | The questions that concern several operations |
 //! | `operation` | One operation's state, deadline and transitions |
-//! | `responder` | Who is answered, when, and with which ID |
+//! | `hold` | When the relays of `Rollback: hold` let a cleanup go on |
+//! | `responder` | Who is answered, when, and with which ID; the chain of wait conditions |
 //! | `driver` | For each kind of handler: the next call, what a reply means, how to stop |
 //! | `job` | What a job's definition and its expressions say |
 //! | `outbox`, `history`, `lease` | What is owed, what came before, and the call in flight |
@@ -48,6 +50,7 @@ pub mod duration;
 pub mod group;
 pub mod handler;
 mod history;
+mod hold;
 mod ids;
 mod inventory;
 pub mod job;
@@ -81,7 +84,7 @@ pub use context::{CallbackAddress, Context};
 pub use ids::{Digest, NotAnOperationId, OperationId, PhysicalId, ResourceKey};
 pub use json::MAX_DEPTH;
 pub use kind::Kind;
-pub use outbox::{Attempt, Effect};
+pub use outbox::{Attempt, Effect, Notice};
 #[allow(deprecated)]
 pub use renamed::Chore;
 pub use request::{Request, Unusable};

@@ -60,7 +60,7 @@ impl Operations {
         calls.min_by_key(|(_, at)| *at)
     }
 
-    /// When held requests must be answered, and active operations failed.
+    /// When held requests must be answered, handles given up, and active operations failed.
     pub fn limits(&self) -> impl Iterator<Item = Time> {
         self.active().flat_map(|op| op.responder().limits().chain([op.cut_off_at()]))
     }

@@ -23,7 +23,9 @@ pub(crate) fn answer(
     let own_id = requester.physical_id.clone().unwrap_or_else(|| PhysicalId::stand_in(&request.id));
     let found = match (passive, request.kind()) {
         (Passive::Relay { index, .. }, kind) => {
-            shared.history.note_relay(*index, kind != Kind::Delete);
+            if !request.generated.is_hold_relay {
+                shared.history.note_relay(*index, kind != Kind::Delete);
+            }
             Ok((own_id, Attributes::default()))
         }
         (Passive::Ready { .. }, Kind::Delete) => Ok((own_id, Attributes::default())),

@@ -11,7 +11,7 @@ use crate::json::{self, Members, Object};
 use crate::kind::Kind;
 use crate::raw::RawObject;
 use crate::secret::Secret;
-use crate::settings::{Extras, PROPERTY, Problem, Reading, Settings};
+use crate::settings::{Extras, Generated, PROPERTY, Passive, Problem, Reading, Settings};
 use crate::time::{ServiceTimeout, Time, minutes};
 
 #[derive(Clone, Debug)]
@@ -21,6 +21,7 @@ pub struct Request {
     pub(crate) action: Action,
     pub(crate) properties: Properties,
     pub(crate) reading: Reading,
+    pub(crate) generated: Generated,
     pub(crate) handle: Option<AnswerUrl>,
     pub(crate) service_timeout: ServiceTimeout,
     /// The event's other members, which handlers get as they came.
@@ -121,7 +122,7 @@ impl Request {
         policy: &UrlPolicy,
     ) -> Self {
         let properties = Properties::read(members, "ResourceProperties");
-        let mut reading = properties.reading();
+        let (mut reading, generated) = properties.read_settings();
         let stated_handle = reading.settings.wait_handle.as_ref();
         let handle = stated_handle.and_then(|url| policy.admit(url.expose()));
         if stated_handle.is_some() && handle.is_none() {
@@ -152,6 +153,7 @@ impl Request {
             action,
             properties,
             reading,
+            generated,
             handle,
         }
     }
@@ -171,8 +173,9 @@ impl Request {
     /// The record that it belongs to. A passive resource shares that of the one it speaks for.
     pub fn record_key(&self) -> ResourceKey {
         let mut key = self.requester.key.clone();
-        if let Some(passive) = &self.settings().passive {
-            key.logical_id = passive.of().to_owned();
+        let linked = self.generated.link.as_ref().map(|link| link.of.as_str());
+        if let Some(subject) = self.settings().passive.as_ref().map(Passive::of).or(linked) {
+            subject.clone_into(&mut key.logical_id);
         }
         key
     }
@@ -303,9 +306,15 @@ impl Properties {
     }
 
     pub fn reading(&self) -> Reading {
-        let Some(message) = self.fault.clone() else { return Settings::parse(&self.settings.0) };
+        self.read_settings().0
+    }
+
+    fn read_settings(&self) -> (Reading, Generated) {
+        let Some(message) = self.fault.clone() else {
+            return Settings::parse_all(&self.settings.0);
+        };
         let errors = vec![Problem { path: "Properties".to_owned(), message }];
-        Reading { errors, ..Reading::default() }
+        (Reading { errors, ..Reading::default() }, Generated::default())
     }
 
     pub fn extras(&self) -> Extras {

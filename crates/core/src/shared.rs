@@ -1,6 +1,7 @@
 //! The parts of a record that all of its operations share.
 
 use crate::history::History;
+use crate::hold::Hold;
 use crate::ids::{OperationId, PhysicalId, ResourceKey};
 use crate::inventory::{Inventory, Leftover};
 use crate::outbox::{Attempt, Effect, Finished, Outbox};
@@ -13,6 +14,7 @@ pub(crate) struct Shared {
     pub key: ResourceKey,
     pub inventory: Inventory,
     pub history: History,
+    pub hold: Hold,
     pub outbox: Outbox,
     pub execution: Execution,
 }
@@ -52,6 +54,7 @@ impl Shared {
             key,
             inventory: Inventory::default(),
             history: History::default(),
+            hold: Hold::default(),
             outbox: Outbox::default(),
             execution: Execution::default(),
         }

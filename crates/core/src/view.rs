@@ -37,7 +37,7 @@ pub struct OperationView {
     pub place_in_queue: Option<u64>,
     /// The last error that was tried again.
     pub last_error: Option<String>,
-    /// Nothing in CloudFormation waits for it, so only an alarm can tell of its failure.
+    /// Its failure cannot fail the stack, so an alarm must tell of it.
     pub in_background: bool,
     /// The name of the backend's execution that drives it.
     pub execution: Option<String>,
@@ -94,6 +94,9 @@ pub enum Milestone {
     Succeeded,
     Failed,
 }
+
+/// The `detail-type` of the event that comes once, at four fifths of an operation's timeout.
+pub const NEAR_DEADLINE: &str = "Operation Near Deadline";
 
 impl Milestone {
     /// The `detail-type` of its EventBridge event.

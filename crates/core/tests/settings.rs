@@ -137,6 +137,6 @@ fn a_bad_is_complete_leaves_no_driver_that_would_finish_without_it() {
 fn an_error_quotes_no_url_and_no_control_character() {
     let misplaced = json!({"Rollback": "https://bucket.example/?Signature=abc", "\u{1b}[2J": 1});
     let text = errors(with_handler(misplaced)).join(" ");
-    assert!(text.contains("Rollback: a URL is neither"), "{text}");
+    assert!(text.contains("Rollback: a URL is not wait"), "{text}");
     assert!(!text.contains("Signature") && !text.contains('\u{1b}'), "{text}");
 }

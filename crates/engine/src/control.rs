@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use longhaul_core::control::{Command, CommandReply, Verdict};
 use longhaul_core::group::Ticket;
+use longhaul_core::settings::MAX_CHAINED_TIMEOUT;
 use longhaul_core::view::OperationView;
 use longhaul_core::{OperationId, Resource, ResourceKey, Time};
 
@@ -61,6 +62,22 @@ impl<P: Platform> Engine<P> {
         }
     }
 
+    pub(crate) async fn extend(
+        &self,
+        id: &OperationId,
+        deadline: Time,
+    ) -> Result<CommandReply, Fault> {
+        let Some((view, _)) = self.find(id).await? else { return Ok(unknown(id)) };
+        // The mailbox comes first. If the rest fails, it only stays open for longer than it need.
+        let mut session = Session::new(&self.platform, &view.resource);
+        let prepared =
+            session.commit(|resource, now| resource.prepare_to_extend(id, deadline, now));
+        if let Ok(Some(mailbox)) = prepared.await? {
+            self.platform.open(&mailbox, &view.resource, deadline).await?;
+        }
+        self.change(id, |resource, now| resource.extend(id, deadline, now)).await
+    }
+
     async fn list(
         &self,
         stack: Option<&str>,
@@ -83,8 +100,8 @@ impl<P: Platform> Engine<P> {
 
     /// Every record with anything to do is in the sweep's index.
     async fn active(&self, stack: Option<&str>) -> Result<Vec<Found>, Fault> {
-        let a_week_on = self.platform.now() + longhaul_core::time::hours(7 * 24);
-        let mut keys = self.platform.due_by(a_week_on, MAX_ACTIVE).await?;
+        let past_every_deadline = self.platform.now() + MAX_CHAINED_TIMEOUT * 2;
+        let mut keys = self.platform.due_by(past_every_deadline, MAX_ACTIVE).await?;
         keys.retain(|key| {
             stack.is_none_or(|stack| [key.stack_name(), &key.stack_id].contains(&stack))
         });

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::{join, join_all};
 use longhaul_core::view::{Milestone, OperationView};
-use longhaul_core::{AnswerUrl, Attempt, Effect, Resource, Secret, Task, Time};
+use longhaul_core::{AnswerUrl, Attempt, Effect, Notice, Resource, Secret, Task, Time};
 
 use crate::Engine;
 use crate::ports::{Fault, Metric, Platform};
@@ -89,8 +89,11 @@ impl<P: Platform> Engine<P> {
             Task::LeaveGroup(ticket) => self.leave_group(ticket).await,
             Task::AdmitWaiters { group } => self.admit_waiters(group, None).await.map(drop),
             Task::ReturnTurn { group, step } => self.platform.return_turn(group, *step).await,
-            Task::Announce { view, .. } if effect.is_correction() => {
+            Task::Announce { view, .. } if effect.notice() == Notice::Correction => {
                 self.platform.archive(view).await
+            }
+            Task::Announce { view, .. } if effect.notice() == Notice::NearDeadline => {
+                self.platform.publish_near_deadline(view).await
             }
             Task::Announce { milestone, view } => {
                 if effect.is_first_attempt() {

@@ -130,6 +130,11 @@ pub trait Delivery {
 
     async fn publish(&self, milestone: Milestone, view: &OperationView) -> Result<(), Fault>;
 
+    /// Publishes [`longhaul_core::view::NEAR_DEADLINE`].
+    async fn publish_near_deadline(&self, _view: &OperationView) -> Result<(), Fault> {
+        Ok(())
+    }
+
     fn measure(&self, metric: Metric, value: u64);
 
     /// Tells whoever answers the alarm what to look for. A stand-in names an operation, and
@@ -152,7 +157,7 @@ pub enum Deposit {
 }
 
 pub trait Mailboxes {
-    /// Opening it again keeps its content.
+    /// Opening it again keeps its content, and the later of the two times.
     async fn open(
         &self,
         mailbox: &Mailbox,

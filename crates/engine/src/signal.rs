@@ -1,6 +1,6 @@
 //! `signal`: delivers what is owed, and is where the safety net and the CLI come in.
 
-use longhaul_core::control::Command;
+use longhaul_core::control::NewerCommand;
 use longhaul_core::{Resource, text};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -34,8 +34,12 @@ impl<P: Platform> Engine<P> {
     pub async fn signal(&self, event: &[u8]) -> Result<Value, Fault> {
         let envelope: Envelope = serde_json::from_slice(event).map_err(unknown)?;
         if envelope.command.is_some() {
-            let command = read::<Command>(event).ok();
-            return Ok(json!(self.command(command, &envelope.required_attributes).await?));
+            return Ok(json!(match read(event) {
+                Ok(NewerCommand::Extend { operation_id, deadline }) => {
+                    self.extend(&operation_id, deadline).await?
+                }
+                _ => self.command(read(event).ok(), &envelope.required_attributes).await?,
+            }));
         }
         match envelope {
             Envelope { sweep: Some(_), .. } => self.sweep().await?,

@@ -5,6 +5,7 @@ use crate::problem::Problem;
 use crate::references::target;
 
 pub(crate) const READY_TYPE: &str = "Custom::LonghaulReady";
+pub(crate) const LINK_TYPE: &str = "Custom::LonghaulLink";
 pub(crate) const RELAY_TYPE: &str = "Custom::LonghaulRelay";
 pub(crate) const HANDLE_TYPE: &str = "AWS::CloudFormation::WaitConditionHandle";
 pub(crate) const WAIT_TYPE: &str = "AWS::CloudFormation::WaitCondition";
@@ -35,7 +36,7 @@ pub(crate) fn is_custom_type(name: &str) -> bool {
 /// The `Longhaul` property of a custom resource that the user wrote.
 pub(crate) fn settings_of(resource: &Node) -> Option<&Node> {
     let kind = type_of(resource);
-    let is_users = is_custom_type(kind) && kind != READY_TYPE && kind != RELAY_TYPE;
+    let is_users = is_custom_type(kind) && ![LINK_TYPE, READY_TYPE, RELAY_TYPE].contains(&kind);
     resource.at(&["Properties", "Longhaul"]).filter(|_| is_users)
 }
 

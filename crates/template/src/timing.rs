@@ -33,6 +33,10 @@ pub(crate) struct Timing {
     pub may_be_optimistic: bool,
     pub is_optimistic: bool,
     pub relays: u64,
+    /// `Rollback` may be `hold`.
+    pub may_hold: bool,
+    /// The relays that this adds to each deployment.
+    pub hold_relays: u64,
     /// Timeouts that the backend refuses unless there is a fresh handle.
     pub beyond_service_timeout: Vec<Overrun>,
     /// Timeouts that the backend accepts, but that outlast its hold of a request.
@@ -127,6 +131,15 @@ impl Timing {
         self.is_optimistic &= settings.optimistic;
         self.may_be_optimistic |= settings.optimistic || is_unknown(&["Optimistic"]);
         self.needs_wait |= self.may_be_optimistic || service_is_unknown;
+        let holds = settings::holds_rollbacks(&to_value(resolved));
+        self.may_hold |= holds;
+        let relays_for = |length: Duration| {
+            let turns =
+                length.min(MAX_TIMEOUT).as_millis().div_ceil(service.hold().as_millis().max(1));
+            u64::try_from(turns.saturating_sub(1))
+                .unwrap_or(u64::MAX)
+                .max(service_is_unknown.into())
+        };
         for kind in [Kind::Create, Kind::Update, Kind::Delete] {
             let unknown = is_unknown(&["Timeouts", name_of(kind)]);
             let stated = if unknown { Some(MAX_TIMEOUT) } else { settings.timeouts.stated(kind) };
@@ -134,12 +147,18 @@ impl Timing {
                 let timeout = stated.unwrap_or(settings.timeouts.of(kind));
                 self.longest = self.longest.max(timeout);
                 self.needs_wait |= timeout > service.hold();
+                if kind == Kind::Update && holds {
+                    self.hold_relays = self.hold_relays.max(relays_for(timeout));
+                }
             }
             let Some(stated) = stated else { continue };
             if kind == Kind::Delete {
-                let holds = stated.as_millis().div_ceil(service.hold().as_millis().max(1));
-                let relays = u64::try_from(holds.saturating_sub(1)).unwrap_or(u64::MAX);
-                self.relays = self.relays.max(relays).max(service_is_unknown.into());
+                let relays = relays_for(stated);
+                self.relays = self.relays.max(relays);
+                // A cleanup may delete the first of them beside the replaced resource, not after it.
+                if relays > 0 && holds {
+                    self.hold_relays = self.hold_relays.max(relays.saturating_add(1));
+                }
             }
             let is_new = self.beyond_service_timeout.iter().all(|overrun| overrun.kind != kind);
             if stated > service.duration() && is_new {

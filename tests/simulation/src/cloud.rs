@@ -13,7 +13,7 @@ use crate::cloudformation::{Journal, OpenPoints};
 use crate::executor::Executor;
 use crate::faults::{Effect, Faults, Injector, Mishap};
 use crate::job_api::JobApi;
-use crate::operator::Order;
+use crate::operator::{Extension, Order};
 use crate::service::Ledger;
 use crate::usage::Usage;
 
@@ -84,6 +84,8 @@ pub(crate) struct Cloud {
     pub ledger: RefCell<Ledger>,
     pub job_api: RefCell<Option<JobApi>>,
     pub published: RefCell<Vec<(Time, Milestone, OperationView)>>,
+    pub near_deadline: RefCell<Vec<(Time, OperationView)>>,
+    pub extensions: RefCell<Vec<Extension>>,
     pub left_behind: RefCell<Vec<Alarm>>,
     pub orders: RefCell<Vec<Order>>,
     pub mishaps: RefCell<Vec<Time>>,
@@ -113,6 +115,8 @@ impl Cloud {
             ledger: RefCell::default(),
             job_api: RefCell::default(),
             published: RefCell::default(),
+            near_deadline: RefCell::default(),
+            extensions: RefCell::default(),
             left_behind: RefCell::default(),
             orders: RefCell::default(),
             mishaps: RefCell::default(),

@@ -70,6 +70,8 @@ pub struct Faults {
     pub abort: f64,
     /// No more than this many strike by chance. No backend keeps a deadline against endless faults.
     pub at_most: u32,
+    /// As many more may strike whenever one wait condition is about to hand over to the next.
+    pub at_hand_overs: u32,
 }
 
 impl Faults {

@@ -1,9 +1,11 @@
 //! The CLI's commands, and what their sender saw of them.
 
 use std::rc::Rc;
+use std::time::Duration;
 
 use longhaul_core::Time;
-use longhaul_core::control::{Command, CommandReply, Verdict};
+use longhaul_core::control::{Command, CommandReply, NewerCommand, Verdict};
+use longhaul_core::view::OperationView;
 use serde_json::json;
 
 use crate::aws::Function;
@@ -30,7 +32,39 @@ impl Order {
     }
 }
 
+/// An `extend` that was not refused.
+pub(crate) struct Extension {
+    pub operation: String,
+    pub by: Duration,
+    pub deadline: Time,
+    /// `None` after an error, which does not say whether it took effect.
+    pub granted_at: Option<Time>,
+}
+
 impl Cloud {
+    /// As the CLI does it, from the deadline that it was shown.
+    pub async fn extend(
+        self: &Rc<Self>,
+        shown: &OperationView,
+        by: Duration,
+    ) -> Option<CommandReply> {
+        let before: jiff::Timestamp = shown.deadline.parse().expect("a time");
+        let (operation_id, deadline) =
+            (shown.operation_id.clone(), Time::from_millis(before.as_millisecond()) + by);
+        self.note("operator", format_args!("extends {operation_id} by {by:?}"));
+        let operation = operation_id.to_string();
+        let event = json!(NewerCommand::Extend { operation_id, deadline });
+        let reply = self.invoke(Function::Signal, event).await.ok();
+        let reply = reply.map(|reply| serde_json::from_value(reply).expect("a reply"));
+        if let Some(CommandReply::Refused(why)) = &reply {
+            self.note("operator", format_args!("is refused: {why}"));
+        } else {
+            let granted_at = reply.is_some().then(|| self.now());
+            self.extensions.borrow_mut().push(Extension { operation, by, deadline, granted_at });
+        }
+        reply
+    }
+
     pub async fn command(self: &Rc<Self>, command: Command) -> Option<CommandReply> {
         let (sent_at, event) = (self.now(), json!(command));
         self.note("operator", format_args!("{event}"));

@@ -90,6 +90,12 @@ impl World {
         self.cloud.injector.borrow_mut().numbered.insert(place, mishap);
     }
 
+    /// It strikes the effect that comes after this many more.
+    pub fn arrange_after(&self, skipped: u64, mishap: Mishap) {
+        let place = self.cloud.injector.borrow().effects + skipped;
+        self.arrange_at(place, mishap);
+    }
+
     /// Every effect of these kinds fails, until this is called with others or with none.
     pub fn outage(&self, effects: &[Effect]) {
         self.cloud.disaster();
@@ -130,9 +136,9 @@ impl World {
         self.cloud.executor.run(self.now() + hours(24), condition)
     }
 
-    /// Runs until the backend and the handlers have nothing left to do, or for two days.
+    /// Runs until the backend and the handlers have nothing left to do, or for two weeks.
     pub fn settle(&self) {
-        self.cloud.executor.run(self.now() + hours(48), || self.cloud.is_quiet());
+        self.cloud.executor.run(self.now() + hours(14 * 24), || self.cloud.is_quiet());
     }
 
     /// Sends an event that no stack is behind, with a new `ResponseURL`.
@@ -145,6 +151,18 @@ impl World {
     pub fn command(&self, command: &Command) -> CommandReply {
         let (cloud, command) = (self.cloud.clone(), command.clone());
         self.finish(async move { cloud.command(command).await }).expect("the command ran")
+    }
+
+    /// `longhaul extend`, for the newest operation that is running. The error is the refusal.
+    pub fn extend(&self, by: Duration) -> Result<OperationView, String> {
+        let list = Command::List { stack: None, ended: false, limit: 1 };
+        let CommandReply::Operations(mut views) = self.command(&list) else { panic!("no list") };
+        let (cloud, view) = (self.cloud.clone(), views.pop().expect("an operation is running"));
+        match self.finish(async move { cloud.extend(&view, by).await }).expect("the command ran") {
+            CommandReply::Operation(view) => Ok(*view),
+            CommandReply::Refused(why) => Err(why),
+            CommandReply::Operations(_) => panic!("a list"),
+        }
     }
 
     /// PUTs to a URL that a `Callback` handler was given. Returns the status.
@@ -236,6 +254,11 @@ impl World {
     }
 
     /// The IDs that the backend has reported to a person.
+    /// When each `Operation Near Deadline` was published.
+    pub fn deadline_warnings(&self) -> Vec<Time> {
+        self.cloud.near_deadline.borrow().iter().map(|(at, _)| *at).collect()
+    }
+
     pub fn left_behind(&self) -> Vec<String> {
         self.cloud.left_behind.borrow().iter().map(|alarm| alarm.id.clone()).collect()
     }

@@ -27,7 +27,7 @@ fn ten_thousand_histories_keep_every_rule() {
     let drivers =
         ["Polled", "AllAtOnce", "StateMachine", "Callback"].map(|name| format!("driver {name}"));
     let forms = ["Plain", "ByHand", "Expanded", "Optimistic"].map(|name| format!("form {name}"));
-    let commands = ["wake", "cancel", "signal --success", "signal --failure"];
+    let commands = ["wake", "extend", "cancel", "signal --success", "signal --failure"];
     let commands = commands.map(|name| format!("command {name}"));
     let others = [
         "adoptions",
@@ -35,6 +35,8 @@ fn ten_thousand_histories_keep_every_rule() {
         "handles of 12 hours",
         "handles of 24 hours",
         "cancelled rollbacks",
+        "hand-overs with a fault",
+        "hold relays that waited",
         "calls of over 14 minutes",
         "databases picked up by a retry",
     ];
@@ -42,6 +44,7 @@ fn ten_thousand_histories_keep_every_rule() {
     {
         assert!(campaign.tally.get(&what) >= Some(&20), "too few of {what}: {:?}", campaign.tally);
     }
+    assert!(campaign.tally.get("hold relays that reported a failure") >= Some(&5));
 }
 
 #[test]

@@ -29,6 +29,8 @@ pub enum Command {
     Watch(follow::Watch),
     /// Fail an operation and stop its polling or state machine
     Cancel(operations::Cancel),
+    /// Give an operation more time
+    Extend(operations::Extend),
     /// Poll an operation now
     Wake(operations::Target),
     /// End an operation by hand, as its handler would have
@@ -47,6 +49,9 @@ pub fn run(command: Command, account: &Account, backend: &str) -> ExitCode {
             Command::Show(args) => operations::show(args, &session.backend(backend).await?).await,
             Command::Cancel(args) => {
                 operations::cancel(args, &session.backend(backend).await?).await
+            }
+            Command::Extend(args) => {
+                operations::extend(args, &session.backend(backend).await?).await
             }
             Command::Wake(args) => operations::wake(args, &session.backend(backend).await?).await,
             Command::Signal(args) => {

@@ -1,13 +1,14 @@
-//! `list`, `show`, `cancel`, `wake` and `signal`.
+//! `list`, `show`, `cancel`, `extend`, `wake` and `signal`.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
 use std::process::ExitCode;
+use std::time::Duration;
 
-use longhaul_core::control::{Command, Verdict};
+use longhaul_core::control::{Command, NewerCommand, Verdict};
 use longhaul_core::handler::MAX_RESULT_BYTES;
 use longhaul_core::view::OperationView;
-use longhaul_core::{OperationId, Secret};
+use longhaul_core::{OperationId, Secret, Time, duration};
 use longhaul_template::Template;
 use serde_json::{Map, Value};
 
@@ -51,6 +52,23 @@ pub struct Cancel {
     /// Do not ask
     #[arg(long, short)]
     yes: bool,
+}
+
+#[derive(clap::Args)]
+pub struct Extend {
+    #[command(flatten)]
+    target: Target,
+
+    /// How much to add to its deadline, such as 30m or 2h
+    #[arg(value_parser = extra_time)]
+    duration: Duration,
+}
+
+fn extra_time(text: &str) -> Result<Duration, String> {
+    match duration::parse(text) {
+        Ok(length) if length.as_secs() == 0 => Err("it is too short; add at least 1s".to_owned()),
+        parsed => parsed.map_err(|error| format!("it {error}")),
+    }
 }
 
 #[derive(clap::Args)]
@@ -112,6 +130,22 @@ pub async fn show(args: Target, backend: &Backend) -> Result<ExitCode, CliError>
 pub async fn wake(args: Target, backend: &Backend) -> Result<ExitCode, CliError> {
     let view = backend.ask(&Command::Wake { operation_id: args.id }).await?;
     report(args.format, "Woke", &view)
+}
+
+pub async fn extend(args: Extend, backend: &Backend) -> Result<ExitCode, CliError> {
+    let Target { id, format } = args.target;
+    // The backend is sent the new deadline, so a request that the SDK repeats adds nothing more.
+    let before = backend.ask(&Command::Show { operation_id: id.clone() }).await?;
+    let seconds = render::epoch_seconds(&before.deadline).unwrap_or_default();
+    let deadline = Time::from_millis(seconds * 1000) + args.duration;
+    let view = backend.ask(&NewerCommand::Extend { operation_id: id, deadline }).await?;
+    format.print(&view, || {
+        clean(&format!("Extended {}: its deadline is {}", render::subject(&view), view.deadline))
+    })?;
+    if let Some(last) = view.timeline.last().filter(|last| last.text.starts_with("Warning")) {
+        warn(&last.text);
+    }
+    Ok(ExitCode::SUCCESS)
 }
 
 pub async fn cancel(args: Cancel, backend: &Backend) -> Result<ExitCode, CliError> {

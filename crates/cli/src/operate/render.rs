@@ -27,6 +27,11 @@ pub fn allowance(view: &OperationView) -> u64 {
     times.map_or(0, |(deadline, start)| deadline.abs_diff(start))
 }
 
+/// Whether it has used four fifths of its time, and is still at work.
+pub fn is_near_deadline(view: &OperationView) -> bool {
+    !view.status.has_ended() && view.elapsed_seconds * 5 >= allowance(view) * 4
+}
+
 pub fn action(view: &OperationView) -> String {
     if view.is_rollback { "Rollback".to_owned() } else { view.request_type.to_string() }
 }

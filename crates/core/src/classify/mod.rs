@@ -6,14 +6,16 @@
 
 mod rollback;
 
+use crate::address::AnswerUrl;
 use crate::ids::PhysicalId;
 use crate::inventory::PhysicalKey;
 use crate::kind::Kind;
 use crate::operation::Operation;
 use crate::operations::{Operations, Position};
+use crate::outcome::Outcome;
 use crate::request::{Action, Change, Properties, Request};
 use crate::responder::Collector;
-use crate::settings::Passive;
+use crate::settings::{Link, Passive};
 use crate::shared::Shared;
 use crate::time::Time;
 
@@ -46,6 +48,18 @@ pub(crate) enum Intent<'a> {
         failed: Position,
         relay: u32,
     },
+    /// A link brings the handle of this operation's next wait condition (rule 2).
+    Link {
+        to: Position,
+        index: u32,
+        handle: &'a AnswerUrl,
+    },
+    /// A link with nothing to bring, or nobody to bring it to. It gets this answer.
+    IdleLink(Outcome),
+    /// A cleanup deletes this relay of `Rollback: hold`.
+    Hold {
+        index: u32,
+    },
     /// For a resource that the transform added, which is answered from the record.
     Passive(&'a Passive),
 }
@@ -57,11 +71,17 @@ pub(crate) fn classify<'a>(
     now: Time,
 ) -> Intent<'a> {
     let is_its_own = |op: &Operation| *op.id() == request.id || op.responder().holds(&request.id);
-    if shared.history.response_to(&request.id).is_some() || operations.iter().any(is_its_own) {
+    if shared.history.response_to(&request.id).is_some()
+        || shared.hold.holds(&request.id)
+        || operations.iter().any(is_its_own)
+    {
         return Intent::Duplicate;
     }
     shared.history.note_arrival(now);
     let mut classifier = Classifier { request, operations, shared, now };
+    if let Some(link) = &request.generated.link {
+        return classifier.link(link);
+    }
     match (&request.settings().passive, &request.action) {
         (Some(passive), _) => classifier.passive(passive),
         (None, Action::Create) => classifier.create(),
@@ -143,6 +163,11 @@ impl<'a> Classifier<'a, '_> {
             matches!(op.responder().collector(), Some(Collector::Relay | Collector::RelayRetry))
         });
         match (passive, self.request.kind(), handed_to_relays.last()) {
+            (&Passive::Relay { index, .. }, Kind::Delete, _)
+                if self.request.generated.is_hold_relay =>
+            {
+                Intent::Hold { index }
+            }
             (&Passive::Relay { index, .. }, Kind::Delete, Some(&delete)) => {
                 match self.operations[delete].keeps_outcome_for(Collector::Relay, self.now) {
                     true => Intent::Attach { to: delete, relay: Some(index) },
@@ -151,6 +176,26 @@ impl<'a> Classifier<'a, '_> {
             }
             _ => Intent::Passive(passive),
         }
+    }
+
+    fn link(&self, link: &Link) -> Intent<'a> {
+        if self.request.kind() != Kind::Create {
+            return Intent::IdleLink(Outcome::Succeeded);
+        }
+        let is_chained = |at: &Position| self.operations[*at].responder().chain().is_some();
+        let fault = match (
+            self.operations.find(&link.operation).filter(is_chained),
+            &self.request.handle,
+        ) {
+            (Some(to), Some(handle)) => return Intent::Link { to, index: link.index, handle },
+            (None, _) => {
+                format!("Operation {} of {} is not waited for any more", link.operation, link.of)
+            }
+            (_, None) => "This link's WaitHandle is not a wait handle's URL".to_owned(),
+        };
+        Intent::IdleLink(Outcome::Failed(format!(
+            "{fault}; change Longhaul.Trigger, and deploy again."
+        )))
     }
 
     /// The newest operation that is doing the same work, or has an outcome that nobody has heard.

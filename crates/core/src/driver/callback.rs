@@ -10,7 +10,7 @@ use crate::context::CallbackAddress;
 use crate::handler::callback::{Rejection, reported_failure};
 use crate::handler::error::FunctionError;
 use crate::handler::result::HandlerResult;
-use crate::handler::{Reply, Target};
+use crate::handler::{Mailbox, Reply, Target};
 use crate::ids::{OperationId, PhysicalId};
 use crate::raw::RawObject;
 use crate::secret::Secret;
@@ -127,6 +127,10 @@ impl Driver for Callback {
     /// cfn-response gives the name of its log stream whenever it is given no ID.
     fn may_make_up_ids(&self) -> bool {
         true
+    }
+
+    fn mailbox(&self) -> Option<Mailbox> {
+        Some(self.address.mailbox())
     }
 
     fn renew(&mut self, operation: &OperationId) {

@@ -24,7 +24,7 @@ use self::job::JobRun;
 use self::state_machine::StateMachine;
 pub(crate) use self::work::Work;
 use crate::context::CallbackAddress;
-use crate::handler::{Reply, Target};
+use crate::handler::{Mailbox, Reply, Target};
 use crate::ids::{OperationId, PhysicalId};
 use crate::kind::Kind;
 use crate::outcome::Outcome;
@@ -153,6 +153,11 @@ pub(crate) trait Driver {
     /// Whether a new ID in a failure may be one that a helper library made up.
     fn may_make_up_ids(&self) -> bool {
         false
+    }
+
+    /// Where its callback waits, if it has one.
+    fn mailbox(&self) -> Option<Mailbox> {
+        None
     }
 
     /// Replaces the secrets in a run that was copied from another operation.

@@ -93,6 +93,16 @@ impl Inventory {
         }
     }
 
+    /// Whether `original` has a finished replacement that the stack may hold.
+    pub fn has_been_replaced(&self, original: PhysicalKey) -> bool {
+        self.all().any(|(_, it)| {
+            it.origin == Origin::Replacing(original)
+                && it.exists()
+                && it.last_work.as_ref().is_some_and(|last| last.succeeded)
+                && matches!(it.tracking, Tracking::IdSent(_) | Tracking::InStack)
+        })
+    }
+
     /// Whether `original` has a replacement with these properties.
     pub fn was_replaced(&self, original: PhysicalKey, declared: &Digest) -> bool {
         self.newest(|physical| physical.replaces(original, declared)).is_some()

@@ -1,16 +1,18 @@
-//! A request cannot be held any longer, or comes to collect an outcome (rule 3).
+//! A request or a handle cannot be held any longer, or a request comes for the outcome (rules 2 and 3).
 
 use super::{Cause, Operation};
-use crate::answer::Attributes;
+use crate::address::AnswerUrl;
+use crate::answer::{Attributes, late_failure};
 use crate::inventory::{Inventory, Scope};
 use crate::kind::Kind;
 use crate::outcome::Outcome;
 use crate::raw::RawObject;
+use crate::request::Request;
 use crate::responder::{Content, HeldRequest};
 use crate::secret::Secret;
 use crate::settings::{REVISION_ATTRIBUTE, Rollback};
 use crate::shared::Shared;
-use crate::time::Time;
+use crate::time::{ServiceTimeout, Time};
 
 impl Operation {
     /// Holds a request until the operation ends, which it may have done already.
@@ -30,13 +32,41 @@ impl Operation {
         self.responder.answer_all(&outcome, &content, shared, now);
     }
 
-    /// Answers the requests that are due, and the work goes on. The error is the reason to fail with:
+    /// Answers a link. Once the work has ended, the link fails with it, or its handle is signalled.
+    pub fn take_link(
+        &mut self,
+        link: &Request,
+        index: u32,
+        handle: &AnswerUrl,
+        shared: &mut Shared,
+        now: Time,
+    ) {
+        let respond = |outcome, shared: &mut Shared| {
+            HeldRequest::new(link, None, now).respond_passively(&outcome, &self.id, shared, now);
+        };
+        let outcome = self.state.ending().map(|ending| &ending.outcome);
+        if let Some(Outcome::Failed(reason)) = outcome {
+            return respond(Outcome::Failed(late_failure(reason)), shared);
+        }
+        respond(Outcome::Succeeded, shared);
+        self.responder.take_handle(index, handle, link.sent_at(now));
+        if let Some(outcome) = outcome {
+            let attributes = self.work.attributes();
+            self.responder.signal(outcome, (&self.id, self.arrived_at), attributes, shared, now);
+        } else {
+            self.note(now, &format!("Wait condition {index} holds the stack"));
+            self.fit_to_handle(now);
+        }
+    }
+
+    /// Answers the requests and gives up the handle that are due, and the work goes on. The error is the reason to fail with:
     /// a SUCCESS would not fit.
     pub fn answer_overdue(&mut self, shared: &mut Shared, now: Time) -> Result<(), String> {
         let has_handle = self.responder.handle().is_some();
         let is_optimistic =
             self.plan.is_optimistic && has_handle && self.work.configured_at().is_some();
-        let due_by = if is_optimistic { Time::MAX } else { now };
+        let hands_over = self.responder.hands_over_at().is_some_and(|at| at <= now);
+        let due_by = if is_optimistic || hands_over { Time::MAX } else { now };
         while let Some(request) = self.responder.overdue(due_by).cloned() {
             let is_in_place = self.scope.replacement().is_none();
             if has_handle && self.kind == Kind::Update && self.plan.replaces && is_in_place {
@@ -44,7 +74,11 @@ impl Operation {
                 self.scope = shared.inventory.add_replacement(self.scope, self.namer());
             }
             let content = self.content_so_far(&shared.inventory);
-            let outcome = match self.what_holds_the_stack(&request, shared) {
+            let holder = self.what_holds_the_stack(&request, shared);
+            let goes_to_hold_relays =
+                holder.is_none() && self.is_covered_by_hold_relays(shared, now);
+            let outcome = match holder.or(goes_to_hold_relays.then_some("relays hold the cleanup"))
+            {
                 Some(holder) => {
                     self.responder.check_fit(&content, &shared.inventory)?;
                     self.note(now, &format!("Answered SUCCESS early; {holder}"));
@@ -56,6 +90,13 @@ impl Operation {
                 }
             };
             self.responder.answer_early(&request, &outcome, &content, shared, now);
+            if goes_to_hold_relays {
+                self.responder.drop_collector();
+                self.cause = Cause::Cleanup { earlier_tries: 0 };
+            }
+        }
+        if hands_over {
+            self.responder.hand_over((&self.id, self.arrived_at), shared, now);
         }
         Ok(())
     }
@@ -77,6 +118,19 @@ impl Operation {
                 .then_some("the rollback goes on in the background");
         }
         self.responder.handle().map(|_| "the wait condition holds the stack")
+    }
+
+    /// Whether this is the Delete of a replaced resource, and the relays of its template that are
+    /// still to come last until its deadline.
+    fn is_covered_by_hold_relays(&self, shared: &Shared, now: Time) -> bool {
+        let to_come = self.plan.hold_relays.saturating_sub(shared.hold.used());
+        let stated =
+            || self.event.0.object("ResourceProperties")?.string("ServiceTimeout").map(Into::into);
+        (self.kind, self.cause) == (Kind::Delete, Cause::Request)
+            && to_come > 0
+            && shared.inventory.has_been_replaced(self.scope.target())
+            && self.cut_off_at()
+                <= now + ServiceTimeout::from_property(stated().as_ref()).hold() * to_come
     }
 
     pub(super) fn final_content(&self, scope: Scope) -> Content {

@@ -1,19 +1,16 @@
 //! A new operation, and what can be said against it before any handler runs.
 
-use std::time::Duration;
-
 use super::{Cause, Membership, Operation, Plan, State};
 use crate::address::AnswerUrl;
 use crate::answer::Attributes;
 use crate::context::Context;
 use crate::driver::Work;
-use crate::duration;
 use crate::ids::OperationId;
 use crate::inventory::{Physical, PhysicalKey, Scope};
 use crate::kind::Kind;
 use crate::request::{Change, Properties, Request};
 use crate::responder::{HeldRequest, Responder};
-use crate::time::{Time, minutes, seconds};
+use crate::time::Time;
 use crate::timeline::Timeline;
 
 impl Operation {
@@ -27,6 +24,7 @@ impl Operation {
     ) -> Self {
         let mut plan = Plan::new(&request.properties, &request.reading, request.kind(), context);
         plan.replaces = request.action.old().is_some_and(|old| is_replacement(request, old));
+        plan.hold_relays = request.generated.hold_relays;
         let mut timeline = Timeline::default();
         timeline.note(now, &format!("{} requested", request.kind()));
         for warning in &request.reading.warnings {
@@ -44,7 +42,8 @@ impl Operation {
             state: State::Blocked,
             work: Work::default(),
             membership: Membership::default(),
-            responder: Responder::holding(HeldRequest::new(request, None, now), handle),
+            responder: Responder::holding(HeldRequest::new(request, None, now), handle)
+                .in_a_chain(request.generated.waits, request.sent_at(now)),
             timeline,
         }
     }
@@ -122,8 +121,7 @@ impl Operation {
         let id = OperationId::derive(&["cleanup", self.id.as_str()]);
         let cause = Cause::Cleanup { earlier_tries: earlier + 1 };
         let mut again = self.delete(id, self.scope.target(), cause, now);
-        again
-            .note(now, &format!("Deleting the replacement again, as operation {} failed", self.id));
+        again.note(now, &format!("Deleting it again, as operation {} failed", self.id));
         (!self.responder.is_awaited()).then_some(again)
     }
 
@@ -159,34 +157,6 @@ impl Operation {
     pub fn refusal(&self) -> Option<String> {
         self.plan.run.as_ref().err().cloned()
     }
-
-    /// Brings the deadline forward, so that the last poll and the signal come before the handle
-    /// expires. The signal gets twice the poll's time, which lets the sweep send it after a crash.
-    pub(super) fn fit_to_handle(&mut self, now: Time) {
-        let Some(expiry) = self.responder.handle().and_then(AnswerUrl::expires_at) else { return };
-        let life = expiry.since(self.arrived_at);
-        let usable = life.saturating_sub(self.plan.last_poll_time() * 3).max(life / 2);
-        if usable < self.plan.timeout {
-            self.plan.full_timeout = Some(self.plan.timeout);
-            self.plan.timeout = seconds(usable.as_secs());
-            let deadline = self.deadline();
-            self.note(
-                now,
-                &format!("The WaitHandle ends at {expiry}, so the deadline is {deadline}"),
-            );
-        }
-    }
-
-    /// Refuses work that the user says may take longer than anything can hold the stack for.
-    fn check_timeout(&mut self, kind: Kind, request: &Request, now: Time) {
-        if self.plan.run.is_ok()
-            && let Some(timeout) = request.settings().timeouts.stated(kind)
-            && let Some(fault) = unwaitable(timeout, request, self.responder.handle(), now)
-        {
-            let timeout = duration::format(timeout);
-            self.plan.run = Err(format!("Longhaul settings: Timeouts.{kind}: {timeout} {fault}"));
-        }
-    }
 }
 
 fn is_replacement(request: &Request, old: &Properties) -> bool {
@@ -194,41 +164,6 @@ fn is_replacement(request: &Request, old: &Properties) -> bool {
     old.differ_in(new, &request.settings().replace_on)
         || new.moves_job_from(old)
         || new.extras().job.is_some_and(|job| job.has_new_ids())
-}
-
-fn unwaitable(
-    timeout: Duration,
-    request: &Request,
-    fresh_handle: Option<&AnswerUrl>,
-    now: Time,
-) -> Option<String> {
-    if let Some(handle) = fresh_handle {
-        let expiry = handle.expires_at()?;
-        // A handle lives a second under twelve hours, so it may fall short by a twelfth.
-        let longest = expiry.since(now) * 12 / 11;
-        let unit = if longest < minutes(1) { 1 } else { 60 };
-        return (longest < timeout).then(|| {
-            format!(
-                "exceeds the life of the WaitHandle, which ends at {expiry}; the longest timeout that \
-                 would do is {}, and even that ends with the handle. A handle's life starts at its \
-                 creation, so give it the resource's own DependsOn",
-                duration::format(seconds(longest.as_secs() / unit * unit))
-            )
-        });
-    }
-    let fix = match request.handle {
-        None => {
-            "there is no WaitHandle; add `Transform: Longhaul` to the template, or pass a \
-             WaitConditionHandle as WaitHandle"
-        }
-        Some(_) => {
-            "the WaitHandle was used before or has expired; rename the WaitConditionHandle and the \
-             WaitCondition, or under the transform change Longhaul.Trigger"
-        }
-    };
-    let limit = request.service_timeout.duration();
-    (limit < timeout)
-        .then(|| format!("exceeds ServiceTimeout ({}), and {fix}", duration::format(limit)))
 }
 
 /// Ignoring a change would leave the user believing that the stack holds what `Adopt` now says.

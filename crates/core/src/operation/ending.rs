@@ -9,6 +9,7 @@ use crate::inventory::{Inventory, Leftover, PhysicalKey, Scope, WorkReport};
 use crate::json::Object;
 use crate::kind::Kind;
 use crate::lease::{Lease, Purpose};
+use crate::outbox::Notice;
 use crate::outcome::Outcome;
 use crate::settings::REVISION_ATTRIBUTE;
 use crate::shared::Shared;
@@ -47,6 +48,13 @@ impl Operation {
         };
         let mut view = self.view_of(scope, shared, now);
         view.in_background &= because != Because::ItIsTriedAgain;
+        if let Outcome::Failed(reason) = &outcome
+            && view.in_background
+            && because != Because::ItIsSuperseded
+        {
+            let subject = format!("The {} of {}", self.title(), shared.key.logical_id);
+            shared.hold.note_failure(format!("{subject} failed: {reason}"));
+        }
         self.publish_view(milestone, view, shared, now);
         let content = self.final_content(scope);
         self.responder.answer_all(&outcome, &content, shared, now);
@@ -149,7 +157,7 @@ impl Operation {
         if self.timeline.entries().last().is_some_and(|(_, text)| *text != format!("{milestone:?}"))
         {
             let task = Task::Announce { milestone, view: Box::new(self.view(shared, now)) };
-            shared.outbox.add_correction(&self.id, task, now + minutes(10), now);
+            shared.outbox.add_notice(Notice::Correction, &self.id, task, now + minutes(10), now);
         }
         self.state = State::Ended(ending);
     }

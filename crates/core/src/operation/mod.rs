@@ -1,11 +1,12 @@
 //! One Create, Update or Delete, from its request to the end of its last call.
 //!
-//! The files follow its life: `arrival`, `start`, `calls`, `answers` and `ending`. An operation sees
-//! no other operation. `resource/lifecycle.rs` decides which of its methods an input calls for.
+//! The files follow its life: `arrival`, `start`, `calls`, `answers`, `deadline` and `ending`. An
+//! operation sees no other. `resource/lifecycle.rs` decides which of its methods an input calls for.
 
 mod answers;
 mod arrival;
 mod calls;
+mod deadline;
 mod ending;
 mod plan;
 mod queue;
@@ -56,7 +57,8 @@ pub(crate) struct Operation {
 pub(crate) enum Cause {
     Request,
     Rollback,
-    /// Longhaul's own Delete of a replacement whose ID CloudFormation never got (rule 7).
+    /// A Delete that CloudFormation will not repeat: Longhaul's own, of a replacement whose ID it
+    /// never got (rule 7), or that of a replaced resource once relays have taken over (rule 3).
     Cleanup {
         earlier_tries: u32,
     },
@@ -102,11 +104,16 @@ impl Operation {
 
     /// It has ended, and no request will collect its outcome, so the record can drop it.
     pub fn can_be_dropped(&self) -> bool {
-        self.is_ended() && self.responder.collector().is_none()
+        self.is_ended() && !self.responder.expects_a_request()
     }
 
     pub fn is_cleanup(&self) -> bool {
         matches!(self.cause, Cause::Cleanup { .. })
+    }
+
+    /// Whether it is work that a cleanup should wait for.
+    pub fn keeps_hold_relays_waiting(&self) -> bool {
+        !self.is_ended() && (self.kind == Kind::Delete || self.cause == Cause::Rollback)
     }
 
     pub fn is_delete_of(&self, key: PhysicalKey) -> bool {
@@ -144,21 +151,6 @@ impl Operation {
 
     pub fn note(&mut self, now: Time, entry: &str) {
         self.timeline.note(now, entry);
-    }
-
-    pub fn deadline(&self) -> Time {
-        self.arrived_at + self.plan.timeout
-    }
-
-    /// When it fails whatever happens: the deadline, plus the time for a last poll if one is due.
-    pub fn cut_off_at(&self) -> Time {
-        let is_before_first_reply = self.stage() == Some(Stage::Starting);
-        match self.state.due() {
-            Some(due) if !due.made_last_poll && !is_before_first_reply => {
-                self.deadline() + self.plan.last_poll_time()
-            }
-            _ => self.deadline(),
-        }
     }
 
     fn has_succeeded(&self) -> bool {

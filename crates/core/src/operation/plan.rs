@@ -20,6 +20,10 @@ pub(super) struct Plan {
     pub timeout: Duration,
     /// The timeout as it was set, if the handle's life has shortened it.
     pub full_timeout: Option<Duration>,
+    /// How much of the timeout `longhaul extend` has added.
+    pub extended_by: Duration,
+    /// `Operation Near Deadline` is still to come.
+    pub is_to_warn: bool,
     /// For an Update that may turn out to be the retry of a Create.
     pub create_timeout: Option<Duration>,
     pub delete_timeout: Duration,
@@ -30,6 +34,8 @@ pub(super) struct Plan {
     pub replaces: bool,
     pub adopted: Option<PhysicalId>,
     pub expanded: Expanded,
+    /// The relays of `Rollback: hold` in the template that the request came from.
+    pub hold_relays: u32,
 }
 
 impl Plan {
@@ -49,6 +55,8 @@ impl Plan {
             },
             timeout: settings.timeouts.of(kind),
             full_timeout: None,
+            extended_by: Duration::ZERO,
+            is_to_warn: true,
             create_timeout: None,
             delete_timeout: settings.timeouts.of(Kind::Delete),
             throttle: settings.throttle.clone(),
@@ -57,6 +65,7 @@ impl Plan {
             replaces: false,
             adopted: settings.adopt.as_ref().map(|adopt| adopt.id.clone()),
             expanded: settings.expanded,
+            hold_relays: 0,
         }
     }
 
@@ -74,7 +83,13 @@ impl Plan {
 
     /// The same handlers, for a Delete that has no settings of its own.
     pub fn for_delete(&self, operation: &OperationId) -> Self {
-        let mut plan = Self { timeout: self.delete_timeout, full_timeout: None, ..self.clone() };
+        let mut plan = Self {
+            timeout: self.delete_timeout,
+            full_timeout: None,
+            extended_by: Duration::ZERO,
+            is_to_warn: true,
+            ..self.clone()
+        };
         if let Ok(run) = &mut plan.run {
             run.driver_mut().renew(operation);
         }

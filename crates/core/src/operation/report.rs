@@ -7,6 +7,7 @@ use crate::inventory::Scope;
 use crate::kind::Kind;
 use crate::outcome::Outcome;
 use crate::responder::HeldRequest;
+use crate::settings::Rollback;
 use crate::shared::Shared;
 use crate::task::Task;
 use crate::time::{Time, minutes};
@@ -58,8 +59,11 @@ impl Operation {
     }
 
     pub(super) fn still_running_reason(&self, request: &HeldRequest, key: &ResourceKey) -> String {
-        let advice = if self.cause == Cause::Rollback || self.kind == Kind::Delete {
-            format!("To keep waiting, run `longhaul resume {}`", key.stack_name())
+        let resume = format!("To keep waiting, run `longhaul resume {}`", key.stack_name());
+        let advice = if self.cause == Cause::Rollback && self.plan.rollback == Rollback::Wait {
+            format!("{resume}; with Longhaul.Rollback: hold, the stack waits by itself")
+        } else if self.cause == Cause::Rollback || self.kind == Kind::Delete {
+            resume
         } else {
             format!(
                 "Longhaul answers {} early, so that the answer arrives in time. To wait for longer, \
@@ -79,7 +83,7 @@ impl Operation {
     }
 
     /// "Create", or "Rollback" for an Update that is one.
-    fn title(&self) -> String {
+    pub(super) fn title(&self) -> String {
         if self.cause == Cause::Rollback { "Rollback".to_owned() } else { self.kind.to_string() }
     }
 

@@ -93,7 +93,7 @@ impl Operation {
     fn become_create(&mut self, now: Time) {
         self.kind = Kind::Create;
         if let Some(timeout) = self.plan.create_timeout.take() {
-            (self.plan.timeout, self.plan.full_timeout) = (timeout, None);
+            (self.plan.timeout, self.plan.full_timeout) = (timeout + self.plan.extended_by, None);
             self.fit_to_handle(now);
         }
     }

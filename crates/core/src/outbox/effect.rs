@@ -20,7 +20,19 @@ pub struct Effect {
     pub(super) until: Time,
     /// The physical resource whose ID a response carries.
     pub(super) carries: Option<PhysicalKey>,
-    pub(super) is_correction: bool,
+    pub(super) notice: Notice,
+}
+
+/// What becomes of the view in a [`Task::Announce`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Notice {
+    /// It is archived, and published as its milestone's event.
+    Milestone,
+    /// That event has been published before, so it is only archived.
+    Correction,
+    /// It is published as `Operation Near Deadline`, whatever its milestone.
+    NearDeadline,
 }
 
 /// How an attempt at an effect went.
@@ -47,9 +59,8 @@ impl Effect {
         self.attempts == 0
     }
 
-    /// For [`Task::Announce`]: the event has been published before, so the view is only archived.
-    pub fn is_correction(&self) -> bool {
-        self.is_correction
+    pub fn notice(&self) -> Notice {
+        self.notice
     }
 
     pub(crate) fn is_response(&self) -> bool {

@@ -7,7 +7,7 @@ mod stored;
 
 use std::time::Duration;
 
-pub use self::effect::{Attempt, Effect};
+pub use self::effect::{Attempt, Effect, Notice};
 use crate::ids::OperationId;
 use crate::inventory::PhysicalKey;
 use crate::task::Task;
@@ -56,15 +56,21 @@ impl Outbox {
             attempts: 0,
             until,
             carries,
-            is_correction: false,
+            notice: Notice::Milestone,
         });
     }
 
-    /// See [`Effect::is_correction`].
-    pub fn add_correction(&mut self, operation: &OperationId, task: Task, until: Time, now: Time) {
+    pub fn add_notice(
+        &mut self,
+        notice: Notice,
+        operation: &OperationId,
+        task: Task,
+        until: Time,
+        now: Time,
+    ) {
         self.add(operation, task, until, now);
         if let Some(added) = self.effects.last_mut() {
-            added.is_correction = true;
+            added.notice = notice;
         }
     }
 

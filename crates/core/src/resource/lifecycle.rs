@@ -5,6 +5,7 @@
 //! `Blocked`. If its last call names a replacement, [`Resource::drain`] starts a cleanup of that.
 
 use super::Resource;
+use crate::address::AnswerUrl;
 use crate::driver::{Decision, Interruption, Then};
 use crate::handler::Reply;
 use crate::ids::PhysicalId;
@@ -14,6 +15,7 @@ use crate::lease::Lease;
 use crate::operation::{Because, Operation, Start, State};
 use crate::operations::Position;
 use crate::outcome::Outcome;
+use crate::request::Request;
 use crate::responder::HeldRequest;
 use crate::time::Time;
 use crate::view::Milestone;
@@ -24,6 +26,8 @@ pub(super) enum Input<'a> {
     Tick,
     /// A retry or a relay comes for the outcome.
     Request(HeldRequest),
+    /// A link brings the handle of the wait condition with this index.
+    Link { request: &'a Request, index: u32, handle: &'a AnswerUrl },
     /// The call in flight is over.
     Reply(&'a Lease, &'a Reply),
     /// The call in flight has outlasted the time that the backend waits.
@@ -55,6 +59,12 @@ impl Resource {
             (Input::Tick | Input::GiveUp(_), Draining { .. }) => self.drain(at, now),
 
             (Input::Request(request), _) => op.hold(request, shared, now),
+            (Input::Link { request, index, handle }, _) => {
+                op.take_link(request, index, handle, shared, now);
+                if op.can_be_dropped() {
+                    self.clean_up_after(at, now);
+                }
+            }
 
             (Input::Reply(lease, reply), Queued { .. } | Running { .. } | Draining { .. }) => {
                 let was_made = op.was_made(reply);
@@ -139,7 +149,7 @@ impl Resource {
         }
     }
 
-    /// Rules 3 and 4: the deadline, and requests that cannot be held any longer.
+    /// Rules 2 to 4: the deadline, and requests and handles that cannot be held any longer.
     fn keep_time(&mut self, at: Position, now: Time) {
         let op = &mut self.operations[at];
         if op.is_active() && op.cut_off_at() <= now {
@@ -148,6 +158,8 @@ impl Resource {
         } else if let Err(too_large) = op.answer_overdue(&mut self.shared, now) {
             let outcome = op.interrupt(Interruption::GivenUp, &too_large, self.call.as_ref());
             self.end(at, outcome, now);
+        } else {
+            op.warn_of_deadline(&mut self.shared, now);
         }
     }
 

@@ -18,7 +18,7 @@ use crate::answer::Attributes;
 use crate::context::Context;
 use crate::control::Verdict;
 use crate::group::{Grant, Ticket};
-use crate::handler::{Call, CallId, Reply};
+use crate::handler::{Call, CallId, Mailbox, Reply};
 use crate::ids::{OperationId, PhysicalId, ResourceKey};
 use crate::kind::Kind;
 use crate::lease::{Lease, Purpose};
@@ -146,6 +146,11 @@ impl Resource {
         }
         self.operations.drop_finished();
 
+        let work_goes_on = self.operations.iter().any(Operation::keeps_hold_relays_waiting);
+        for (relay, outcome) in self.shared.hold.release(work_goes_on, now) {
+            relay.respond_passively(&outcome, relay.id(), &mut self.shared, now);
+        }
+
         let is_at_rest =
             |key| self.operations.iter().all(|op| op.is_ended() || op.scope().target() != key);
         for leftover in self.shared.inventory.take_leftovers(is_at_rest) {
@@ -223,6 +228,11 @@ impl Resource {
         if let Some(lease) = self.call.as_mut().filter(|lease| lease.id() == id) {
             lease.bound(function_timeout);
         }
+    }
+
+    /// The claim that an operation has now. An extension makes it later than the one in its group.
+    pub fn ticket_of(&self, id: &OperationId) -> Option<Ticket> {
+        self.operations[self.unended(id).ok()?].ticket(self.key())
     }
 
     /// Tells an operation that it holds a slot in its group. It is overdue from then on, so the sweep
@@ -308,7 +318,13 @@ impl Resource {
 
     /// The next time that cannot wait for a call in flight to return.
     pub fn alarm_at(&self) -> Option<Time> {
-        self.operations.limits().chain(self.shared.outbox.next_due()).min()
+        let warnings = self.operations.iter().filter_map(Operation::warns_at);
+        self.limits().chain(warnings).chain(self.shared.outbox.next_due()).min()
+    }
+
+    /// The times that CloudFormation's own clocks set.
+    fn limits(&self) -> impl Iterator<Item = Time> {
+        self.operations.limits().chain(self.shared.hold.limits())
     }
 
     /// How long its next step has been due.
@@ -355,7 +371,7 @@ impl Resource {
             (self.wake_at()? + SWEEP_GRACE).max(self.swept_at.unwrap_or_default() + SWEEP_PAUSE);
         // A response has only the margin left, and a signal's handle may be about to expire, so
         // neither can sit out the sweep's pause.
-        let urgent = self.operations.limits().chain(self.shared.outbox.next_answer_due());
+        let urgent = self.limits().chain(self.shared.outbox.next_answer_due());
         urgent.map(|limit| limit + seconds(5)).chain([stranded]).min()
     }
 }
@@ -374,6 +390,33 @@ impl Resource {
     pub fn wake(&mut self, id: &OperationId, now: Time) -> Result<OperationView, String> {
         let at = self.unended(id)?;
         self.operations[at].wake(now);
+        Ok(self.view_and_advance(at, now))
+    }
+
+    /// Checks that [`Resource::extend`] would take this deadline. Returns the mailbox that must be
+    /// open until then, if the operation has one.
+    pub fn prepare_to_extend(
+        &self,
+        id: &OperationId,
+        deadline: Time,
+        now: Time,
+    ) -> Result<Option<Mailbox>, String> {
+        let op = &self.operations[self.unended(id)?];
+        op.check_extension(deadline, now).map(|()| op.mailbox())
+    }
+
+    /// Moves the deadline, and never back. It is a time and not a length, so it is safe to repeat.
+    pub fn extend(
+        &mut self,
+        id: &OperationId,
+        deadline: Time,
+        now: Time,
+    ) -> Result<OperationView, String> {
+        let at = self.unended(id)?;
+        self.operations[at].check_extension(deadline, now)?;
+        self.operations[at].extend(deadline, now);
+        // A look at the queue leaves a ticket there, which must have the new deadline.
+        self.call.take_if(|it| it.operation() == id && it.purpose() == Purpose::Queue);
         Ok(self.view_and_advance(at, now))
     }
 

@@ -38,6 +38,18 @@ impl Resource {
                 self.operations[failed].drop_collector();
                 self.admit(self.operations[failed].again_for_relay(request, relay, now), now);
             }
+            Intent::Link { to, index, handle } => {
+                self.step(to, Input::Link { request, index, handle }, now);
+            }
+            Intent::IdleLink(outcome) => {
+                held(None).respond_passively(&outcome, &request.id, &mut self.shared, now);
+            }
+            Intent::Hold { index } => {
+                let held_for =
+                    self.operations.iter_mut().filter(|op| op.keeps_hold_relays_waiting());
+                held_for.for_each(|op| op.note(now, &format!("Relay {index} holds the stack")));
+                self.shared.hold.add(held(None), index);
+            }
             Intent::Passive(passive) => {
                 let body = passive::answer(request, passive, &self.operations, &mut self.shared);
                 held(None).respond(body, &mut self.shared, now);
@@ -57,6 +69,7 @@ impl Resource {
     fn create(&mut self, request: &Request, context: &Context, now: Time) {
         let target = self.shared.inventory.add_for_create(request);
         self.shared.history.forget_update();
+        self.shared.hold.begin_deployment();
         // A Delete that CloudFormation gave up on may as well finish.
         self.supersede(request, now, |op| op.kind() != Kind::Delete || !op.is_active());
         self.operations.iter_mut().for_each(Operation::drop_collector);
@@ -76,6 +89,7 @@ impl Resource {
         context: &Context,
         now: Time,
     ) {
+        self.shared.hold.begin_deployment();
         let (inventory, history) = (&mut self.shared.inventory, &mut self.shared.history);
         let handle = request.changed_handle().and_then(|handle| history.spend(handle, now));
         let interrupts = self.operations.active().any(|op| op.scope().includes(target));
@@ -147,6 +161,7 @@ impl Resource {
 
     fn delete(&mut self, request: &Request, target: PhysicalKey, context: &Context, now: Time) {
         self.report_rolled_back(request, now);
+        self.shared.hold.forget_failure();
         // The cleanup of a replaced resource shows that its Update can no longer be rolled back.
         let (inventory, history) = (&self.shared.inventory, &mut self.shared.history);
         if history

@@ -1,5 +1,6 @@
 //! The `Longhaul` property. The backend and `longhaul check` both read it through here.
 
+mod generated;
 mod parse;
 mod section;
 
@@ -9,6 +10,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub(crate) use self::generated::{Generated, Link};
 pub use self::parse::{OPTIONAL, OPTIONS};
 use crate::ids::PhysicalId;
 use crate::job::Job;
@@ -26,8 +28,27 @@ pub const DEFAULT_TIMEOUT: Duration = minutes(20);
 pub(crate) const MIN_PAUSE: Duration = Duration::from_millis(100);
 /// A group's holders share one item, which this keeps small.
 pub(crate) const MAX_CONCURRENCY: u32 = 1000;
-/// The longest that a wait condition waits.
+/// The longest that one wait condition waits, and the longest timeout of a Delete.
 pub const MAX_TIMEOUT: Duration = hours(12);
+/// The longest timeout of a Create or an Update.
+pub const MAX_CHAINED_TIMEOUT: Duration = hours(7 * 24);
+/// How long before a wait condition ends the next one takes over. An outage of the backend that is
+/// shorter than this loses nothing.
+pub(crate) const HAND_OVER_BEFORE: Duration = minutes(30);
+
+/// How many wait conditions, one after another, hold the stack for work with this timeout.
+pub fn waits_for(timeout: Duration) -> u64 {
+    timeout.as_secs().div_ceil((MAX_TIMEOUT - HAND_OVER_BEFORE).as_secs()).max(1)
+}
+
+/// Whether the `Longhaul` property says `Rollback: hold`.
+pub fn holds_rollbacks(value: &Value) -> bool {
+    value["Rollback"].as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case("hold"))
+}
+
+pub(crate) fn max_timeout(kind: Kind) -> Duration {
+    if kind == Kind::Delete { MAX_TIMEOUT } else { MAX_CHAINED_TIMEOUT }
+}
 
 /// A setting that is absent or wrong has its default here.
 ///
@@ -51,6 +72,10 @@ pub struct Settings {
 impl Settings {
     /// Reads the value of the `Longhaul` property; pass `null` if there is none.
     pub fn parse(value: &Value) -> Reading {
+        parse::read(value).0
+    }
+
+    pub(crate) fn parse_all(value: &Value) -> (Reading, Generated) {
         parse::read(value)
     }
 }
@@ -149,6 +174,7 @@ pub struct Rate {
 pub enum Rollback {
     #[default]
     Wait,
+    /// Also `hold`, which differs only in the relays that the transform adds.
     Background,
 }
 

@@ -8,13 +8,14 @@ use serde_json::Value;
 
 use super::section::{GENERATED, Parsed, Section};
 use super::{
-    Adopt, Driver, Expanded, Extras, MAX_CONCURRENCY, MAX_TIMEOUT, MIN_PAUSE, PROPERTY, Passive,
-    Polling, Problem, Rate, Reading, Rollback, Settings, Throttle, Timeouts,
+    Adopt, Driver, Extras, Generated, MAX_CONCURRENCY, MAX_TIMEOUT, MIN_PAUSE, PROPERTY, Polling,
+    Problem, Rate, Reading, Rollback, Settings, Throttle, Timeouts, generated, max_timeout,
 };
 use crate::arn::Arn;
 use crate::duration;
 use crate::ids::PhysicalId;
 use crate::job::{self, Job};
+use crate::kind::Kind;
 use crate::secret::Secret;
 
 const DRIVERS: [&str; 4] = ["OnEvent", "StateMachine", "Callback", "Job"];
@@ -39,11 +40,11 @@ pub const OPTIONAL: &[&str] = &[
 /// The first ten of [`OPTIONAL`]. The length is part of the type, so this list cannot grow.
 pub const OPTIONS: [&str; 10] = *OPTIONAL.first_chunk().unwrap();
 
-pub(super) fn read(value: &Value) -> Reading {
+pub(super) fn read(value: &Value) -> (Reading, Generated) {
     let (errors, warnings) = (RefCell::default(), RefCell::default());
     let root = Section::root(value, &[&DRIVERS[..], OPTIONAL, &GENERATED].concat(), &errors);
-    let is_passive = root.has("Ready") || root.has("Relay");
-    let settings = Settings {
+    let is_passive = root.has("Ready") || root.has("Relay") || root.has("Link");
+    let mut settings = Settings {
         driver: if is_passive { None } else { driver(&root) },
         timeouts: timeouts(&root),
         wait_handle: root.scalar("WaitHandle", |url| Ok(Secret::new(url.to_owned()))),
@@ -53,11 +54,11 @@ pub(super) fn read(value: &Value) -> Reading {
         replace_on: root.names("ReplaceOn"),
         rollback: root.scalar("Rollback", rollback).unwrap_or_default(),
         adopt: adopt(&root),
-        expanded: expanded(&root),
-        passive: ready(&root).or_else(|| relay(&root)),
+        ..Settings::default()
     };
+    let generated = generated::read(&root, &mut settings);
     check_extras(&root, &settings);
-    Reading { settings, errors: errors.take(), warnings: warnings.take() }
+    (Reading { settings, errors: errors.take(), warnings: warnings.take() }, generated)
 }
 
 pub(super) fn extras(value: &Value) -> Extras {
@@ -132,8 +133,10 @@ fn driver(root: &Section) -> Option<Driver> {
 
 fn timeouts(root: &Section) -> Timeouts {
     let section = root.section("Timeouts", &["Create", "Update", "Delete"]);
-    let timeout = |key| section.scalar(key, span(Duration::from_millis(1)));
-    Timeouts { create: timeout("Create"), update: timeout("Update"), delete: timeout("Delete") }
+    let [create, update, delete] = [Kind::Create, Kind::Update, Kind::Delete].map(|kind| {
+        section.scalar(&kind.to_string(), span(Duration::from_millis(1), max_timeout(kind)))
+    });
+    Timeouts { create, update, delete }
 }
 
 fn polling<'a>(root: &Section<'a>, warnings: &'a RefCell<Vec<Problem>>) -> Polling {
@@ -143,8 +146,8 @@ fn polling<'a>(root: &Section<'a>, warnings: &'a RefCell<Vec<Problem>>) -> Polli
     });
     Polling {
         no_wait,
-        interval: section.scalar("Interval", span(MIN_PAUSE)),
-        max_interval: section.scalar("MaxInterval", span(MIN_PAUSE)),
+        interval: section.scalar("Interval", span(MIN_PAUSE, MAX_TIMEOUT)),
+        max_interval: section.scalar("MaxInterval", span(MIN_PAUSE, MAX_TIMEOUT)),
         tolerate_errors: section.scalar("TolerateErrors", whole(0..=u32::MAX)).unwrap_or(0),
     }
 }
@@ -176,44 +179,19 @@ fn adopt(root: &Section) -> Option<Adopt> {
     Some(Adopt { id: section.required("Id", physical_id)?, data })
 }
 
-fn expanded(root: &Section) -> Expanded {
-    let section = root.section("Expanded", &["Ready", "Relays"]);
-    Expanded {
-        ready: section.scalar("Ready", flag).unwrap_or_default(),
-        relays: section.scalar("Relays", whole(0..=500)).unwrap_or(0),
-    }
-}
-
-fn ready(root: &Section) -> Option<Passive> {
-    root.raw("Ready")?;
-    let section = root.section("Ready", &["Of", "Id", "Revision", "Attributes"]);
-    let of = section.required("Of", logical_id)?;
-    section.required("Id", physical_id)?;
-    // Untrimmed: this is an ID that CloudFormation holds, not one that a person typed.
-    let id = PhysicalId::new(section.raw("Id")?.as_str()?)?;
-    Some(Passive::Ready { of, id, attributes: section.names("Attributes") })
-}
-
-fn relay(root: &Section) -> Option<Passive> {
-    root.raw("Relay")?;
-    let section = root.section("Relay", &["Of", "Index"]);
-    let of = section.required("Of", logical_id)?;
-    Some(Passive::Relay { of, index: section.required("Index", whole(1..=500))? })
-}
-
-fn flag(text: &str) -> Parsed<bool> {
+pub(super) fn flag(text: &str) -> Parsed<bool> {
     text.to_lowercase().parse().map_err(|_| "is neither true nor false".to_owned())
 }
 
 fn rollback(text: &str) -> Parsed<Rollback> {
     match text.to_lowercase().as_str() {
         "wait" => Ok(Rollback::Wait),
-        "background" => Ok(Rollback::Background),
-        _ => Err("is neither wait nor background".to_owned()),
+        "background" | "hold" => Ok(Rollback::Background),
+        _ => Err("is not wait, background or hold".to_owned()),
     }
 }
 
-fn whole(range: RangeInclusive<u32>) -> impl Fn(&str) -> Parsed<u32> {
+pub(super) fn whole(range: RangeInclusive<u32>) -> impl Fn(&str) -> Parsed<u32> {
     move |text| {
         let digits = text.strip_suffix(".0").unwrap_or(text);
         digits.parse().ok().filter(|number| range.contains(number)).ok_or_else(|| {
@@ -225,12 +203,14 @@ fn whole(range: RangeInclusive<u32>) -> impl Fn(&str) -> Parsed<u32> {
     }
 }
 
-fn span(least: Duration) -> impl Fn(&str) -> Parsed<Duration> {
+fn span(least: Duration, most: Duration) -> impl Fn(&str) -> Parsed<Duration> {
     move |text| match duration::parse(text).map_err(|error| error.to_string())? {
         span if span < least => {
             Err(format!("is too short; use at least {}", duration::format(least)))
         }
-        span if span > MAX_TIMEOUT => Err("is over the limit; use at most 12h".to_owned()),
+        span if span > most => {
+            Err(format!("is over the limit; use at most {}", duration::format(most)))
+        }
         span => Ok(span),
     }
 }
@@ -247,7 +227,7 @@ fn interval_ms(rate: &str) -> Parsed<u64> {
     }
 }
 
-fn name(text: &str, max_bytes: usize, marks: &str) -> Option<String> {
+pub(super) fn name(text: &str, max_bytes: usize, marks: &str) -> Option<String> {
     let is_name = (1..=max_bytes).contains(&text.len())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c));
     is_name.then(|| text.to_owned())
@@ -286,10 +266,6 @@ fn group(text: &str) -> Parsed<String> {
         .ok_or_else(|| "is not a name; use up to 128 letters, digits and - _ . : /".to_owned())
 }
 
-fn logical_id(text: &str) -> Parsed<String> {
-    name(text, 255, "").ok_or_else(|| "is not a logical ID".to_owned())
-}
-
-fn physical_id(text: &str) -> Parsed<PhysicalId> {
+pub(super) fn physical_id(text: &str) -> Parsed<PhysicalId> {
     PhysicalId::new(text).ok_or_else(|| "is not a physical ID of 1 to 1024 bytes".to_owned())
 }

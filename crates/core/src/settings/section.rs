@@ -9,7 +9,7 @@ use crate::json::Object;
 use crate::text;
 
 /// Only the transform writes these keys, so no message suggests them.
-pub(super) const GENERATED: [&str; 3] = ["Expanded", "Ready", "Relay"];
+pub(super) const GENERATED: [&str; 4] = ["Expanded", "Link", "Ready", "Relay"];
 
 /// The error continues a sentence that starts with the value.
 pub(super) type Parsed<T> = Result<T, String>;

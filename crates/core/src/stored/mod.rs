@@ -1,7 +1,7 @@
 //! What is stored: the formats as plain serde types, under the names that they were released with.
 //!
-//! Format 2 is format 1 with jobs and `OnCancel`. A record says 2 only while it uses one of those, so
-//! that a release that knows only format 1 refuses no more than it must.
+//! Format 2 is format 1 with jobs, `OnCancel`, links and hold relays. A record says 2 only while it
+//! uses one of those, so that a release that knows only format 1 refuses no more than it must.
 //!
 //! Every later release must open what an earlier one stored. A new field takes `#[serde(default)]`,
 //! and is left out while it has that default. Any other change is a new format, with a migration in
@@ -47,6 +47,16 @@ pub struct Record {
     pub memory: Memory,
     pub execution: Option<String>,
     pub swept_at: Option<Time>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hold: Option<Hold>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Hold {
+    /// Format 2, unless it is empty.
+    pub waiters: Vec<Waiter>,
+    pub used: u32,
+    pub failure: Option<String>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -154,6 +164,16 @@ pub struct Operation {
     pub timeline: Vec<(Time, String)>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub earlier_tries: u32,
+    /// Format 2, unless it is at its last wait condition.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chain: Option<Chain>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Chain {
+    pub current: u32,
+    pub length: u32,
+    pub ends_at: Time,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -184,6 +204,12 @@ pub struct Plan {
     pub full_timeout: Option<Duration>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub create_timeout: Option<Duration>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub extended_by: Duration,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_to_warn: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub hold_relays: u32,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -379,6 +405,8 @@ pub struct Chore {
     pub tells: Option<u32>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_correction: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_near_deadline: bool,
 }
 
 #[derive(Serialize, Deserialize)]

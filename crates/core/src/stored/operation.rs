@@ -47,7 +47,7 @@ impl From<Operation> for stored::Operation {
             Cause::Rollback => (stored::Cause::Rollback, 0),
             Cause::Cleanup { earlier_tries } => (stored::Cause::Cleanup, earlier_tries),
         };
-        let (waiters, handle, promised, claim) = op.responder.into();
+        let (waiters, handle, promised, claim, chain) = op.responder.into();
         let Change { from, to, work: towards } = op.change;
         Self {
             id: op.id,
@@ -69,6 +69,7 @@ impl From<Operation> for stored::Operation {
             claim,
             timeline: op.timeline.entries().to_vec(),
             earlier_tries,
+            chain,
         }
     }
 }
@@ -122,7 +123,7 @@ impl TryFrom<stored::Operation> for Operation {
             state,
             membership: Membership { has_joined: op.work.joined_queue, booking: op.work.booking },
             work: op.work.into(),
-            responder: (op.waiters, op.handle, op.promised, op.claim).into(),
+            responder: (op.waiters, op.handle, op.promised, op.claim, op.chain).into(),
             timeline: op.timeline.into(),
         })
     }
@@ -153,6 +154,9 @@ impl From<Plan> for stored::Plan {
             keep_id,
             full_timeout: plan.full_timeout,
             create_timeout: plan.create_timeout,
+            extended_by: plan.extended_by,
+            is_to_warn: plan.is_to_warn,
+            hold_relays: plan.hold_relays,
         }
     }
 }
@@ -170,6 +174,9 @@ impl From<stored::Plan> for Plan {
             },
             timeout: plan.timeout,
             full_timeout: plan.full_timeout,
+            extended_by: plan.extended_by,
+            is_to_warn: plan.is_to_warn,
+            hold_relays: plan.hold_relays,
             create_timeout: plan.create_timeout,
             delete_timeout: plan.delete_timeout,
             throttle: plan.throttle,

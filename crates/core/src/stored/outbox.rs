@@ -1,6 +1,6 @@
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::{Effect, Outbox};
+use super::{Effect, Notice, Outbox};
 use crate::stored;
 
 impl From<Outbox> for stored::Outbox {
@@ -17,8 +17,7 @@ impl From<stored::Outbox> for Outbox {
 
 impl From<Effect> for stored::Chore {
     fn from(effect: Effect) -> Self {
-        let Effect { operation, task, number, due_at, attempts, until, carries, is_correction } =
-            effect;
+        let Effect { operation, task, number, due_at, attempts, until, carries, notice } = effect;
         Self {
             operation,
             task,
@@ -27,14 +26,19 @@ impl From<Effect> for stored::Chore {
             attempts,
             until,
             tells: carries.map(Into::into),
-            is_correction,
+            is_correction: notice == Notice::Correction,
+            is_near_deadline: notice == Notice::NearDeadline,
         }
     }
 }
 
 fn effect(chore: stored::Chore) -> Effect {
-    let stored::Chore { operation, task, number, due_at, attempts, until, tells, is_correction } =
-        chore;
+    let notice = match (chore.is_correction, chore.is_near_deadline) {
+        (true, _) => Notice::Correction,
+        (_, true) => Notice::NearDeadline,
+        _ => Notice::Milestone,
+    };
+    let stored::Chore { operation, task, number, due_at, attempts, until, tells, .. } = chore;
     Effect {
         operation,
         task,
@@ -43,7 +47,7 @@ fn effect(chore: stored::Chore) -> Effect {
         attempts,
         until,
         carries: tells.map(Into::into),
-        is_correction,
+        notice,
     }
 }
 

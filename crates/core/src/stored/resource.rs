@@ -37,18 +37,21 @@ fn needs_format_2(operation: &stored::Operation) -> bool {
     use stored::Driver::{Functions, Job};
 
     matches!(operation.plan.driver, Ok(Job { .. } | Functions { on_cancel: Some(_), .. }))
+        || operation.chain.as_ref().is_some_and(|chain| chain.current < chain.length)
 }
 
 impl Serialize for Resource {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Shared { key, inventory, history, outbox, execution } = self.shared.clone();
+        let Shared { key, inventory, history, hold, outbox, execution } = self.shared.clone();
         let call = self.call.clone().and_then(|lease| {
             let caller = &self.operations[self.operations.find(lease.operation())?];
             Some(lease.into_stored(caller.stored_purposes()))
         });
         let operations: Vec<_> = self.operations.iter().cloned().map(Into::into).collect();
+        let hold = Option::<stored::Hold>::from(hold);
+        let holds_a_relay = hold.as_ref().is_some_and(|hold| !hold.waiters.is_empty());
         let record = stored::Record {
-            format: if operations.iter().any(needs_format_2) { 2 } else { 1 },
+            format: if holds_a_relay || operations.iter().any(needs_format_2) { 2 } else { 1 },
             key,
             physicals: inventory.into(),
             operations,
@@ -57,6 +60,7 @@ impl Serialize for Resource {
             memory: history.into(),
             execution: execution.name().map(str::to_owned),
             swept_at: self.swept_at,
+            hold,
         };
         record.serialize(serializer)
     }
@@ -76,6 +80,7 @@ impl<'de> Deserialize<'de> for Resource {
                 key: record.key,
                 inventory: record.physicals.into(),
                 history: record.memory.into(),
+                hold: record.hold.map(Into::into).unwrap_or_default(),
                 outbox: record.outbox.into(),
                 execution: record.execution.into(),
             },

@@ -1,25 +1,30 @@
-use super::{Collector, HeldRequest, Responder};
+use super::{Chain, Collector, HeldRequest, Responder};
 use crate::address::AnswerUrl;
 use crate::answer::Requester;
 use crate::stored;
 
-/// An operation's `waiters`, `handle`, `promised` and `claim`.
-type Fields = (Vec<stored::Waiter>, Option<AnswerUrl>, bool, stored::Claim);
+/// An operation's `waiters`, `handle`, `promised`, `claim` and `chain`.
+type Fields = (Vec<stored::Waiter>, Option<AnswerUrl>, bool, stored::Claim, Option<stored::Chain>);
 
 impl From<Responder> for Fields {
-    fn from(Responder { held, handle, has_promised, collector }: Responder) -> Self {
+    fn from(Responder { held, handle, chain, has_promised, collector }: Responder) -> Self {
         let claim = match collector {
             None => stored::Claim::None,
             Some(Collector::Retry) => stored::Claim::Retry,
             Some(Collector::Relay) => stored::Claim::Relay,
             Some(Collector::RelayRetry) => stored::Claim::RelayRetry,
         };
-        (held.into_iter().map(Into::into).collect(), handle, has_promised, claim)
+        let chain = chain.map(|Chain { current, length, ends_at }| stored::Chain {
+            current,
+            length,
+            ends_at,
+        });
+        (held.into_iter().map(Into::into).collect(), handle, has_promised, claim, chain)
     }
 }
 
 impl From<Fields> for Responder {
-    fn from((waiters, handle, has_promised, claim): Fields) -> Self {
+    fn from((waiters, handle, has_promised, claim, chain): Fields) -> Self {
         let collector = match claim {
             stored::Claim::None => None,
             stored::Claim::Retry => Some(Collector::Retry),
@@ -29,6 +34,11 @@ impl From<Fields> for Responder {
         Self {
             held: waiters.into_iter().map(Into::into).collect(),
             handle,
+            chain: chain.map(|stored::Chain { current, length, ends_at }| Chain {
+                current,
+                length,
+                ends_at,
+            }),
             has_promised,
             collector,
         }

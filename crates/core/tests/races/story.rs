@@ -4,7 +4,7 @@ use longhaul_core::handler::{CallId, Reply, Target};
 use longhaul_core::time::{minutes, seconds};
 use longhaul_core::view::{Milestone, OperationView};
 use longhaul_core::{
-    Attempt, CallbackAddress, Context, Request, Resource, ResourceKey, Secret, Task, Time,
+    Attempt, CallbackAddress, Context, Notice, Request, Resource, ResourceKey, Secret, Task, Time,
     UrlPolicy,
 };
 use serde_json::{Value, json};
@@ -111,7 +111,7 @@ impl Story {
                     self.left_behind.push(id.to_string());
                     self.originals.extend(original.iter().map(ToString::to_string));
                 }
-                Task::Announce { view, .. } if effect.is_correction() => {
+                Task::Announce { view, .. } if effect.notice() == Notice::Correction => {
                     self.corrections.push((**view).clone())
                 }
                 Task::Announce { milestone: Milestone::Failed, view } => {

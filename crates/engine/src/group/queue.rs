@@ -5,7 +5,7 @@
 
 use longhaul_core::group::{Grant, Ticket};
 use longhaul_core::handler::Reply;
-use longhaul_core::{OperationId, Time};
+use longhaul_core::{OperationId, Resource, Time};
 
 use crate::ports::{Fault, Platform};
 use crate::session::Session;
@@ -54,7 +54,11 @@ impl<P: Platform> Engine<P> {
         loop {
             let (slots, now) = (self.platform.slots(group).await?, self.platform.now());
             if let Some(expired) = slots.expired(now) {
-                self.platform.release(group, expired).await?;
+                if let Some(ticket) = self.extended_ticket(expired).await? {
+                    self.platform.admit(group, &ticket.holder(), slots.revision).await?;
+                } else {
+                    self.platform.release(group, expired).await?;
+                }
                 continue;
             }
             let holds = own.is_some_and(|own| slots.is_held_by(own.operation));
@@ -78,6 +82,15 @@ impl<P: Platform> Engine<P> {
             // The ticket stays until its owner has been told, so that a crash loses nothing.
             self.platform.dequeue(&head).await?;
         }
+    }
+
+    /// A slot expires by the deadline that its holder had when it joined, and that may have moved.
+    async fn extended_ticket(&self, holder: &OperationId) -> Result<Option<Ticket>, Fault> {
+        let Some(view) = self.platform.archived(holder).await? else { return Ok(None) };
+        let current = |resource: &mut Resource, now| {
+            resource.ticket_of(holder).filter(|it| now < it.expires_at)
+        };
+        Session::new(&self.platform, &view.resource).commit(current).await
     }
 
     async fn hand_slot_to(&self, ticket: &Ticket) -> Result<(), Fault> {

@@ -26,6 +26,11 @@ pub(super) struct HandWritten<'a> {
     long: HashMap<&'a str, Duration>,
 }
 
+/// The transform has given it all the wait conditions that it needs.
+fn is_chained(managed: Managed<'_>) -> bool {
+    managed.settings.at(&["Expanded", "Waits"]).is_some()
+}
+
 impl<'a> HandWritten<'a> {
     pub fn new(root: &'a Node, graph: &'a Graph<'a>, known: KnownValues<'_>) -> Self {
         let mut outputs: HashMap<_, Vec<_>> = HashMap::new();
@@ -41,6 +46,15 @@ impl<'a> HandWritten<'a> {
 
     pub fn check(&mut self, managed: Managed<'a>, timing: &Timing, problems: &mut Vec<Problem>) {
         let Some(resource) = self.graph.find(graph::Kind::Resource, managed.id) else { return };
+        if timing.longest > MAX_TIMEOUT && !is_chained(managed) {
+            let (id, longest) = (managed.id, duration::format(timing.longest));
+            problems.push(Problem::error(
+                "unwaitable-timeout",
+                managed.settings.place_of(&["Timeouts"]),
+                format!("{id} may take {longest}, but one wait condition holds the stack for at most 12h"),
+                "Remove WaitHandle and its pair, and let the transform add as many as it needs",
+            ));
+        }
         match self.wait_condition(managed) {
             Err(problem) => problems.push(problem),
             Ok(None) => {}
@@ -48,7 +62,9 @@ impl<'a> HandWritten<'a> {
                 if managed.settings.at(&["Expanded", "Ready"]).is_none() {
                     problems.push(self.stale(managed, timing, handle, wait));
                 }
-                problems.extend(self.short_timeout(managed, timing, wait));
+                if timing.longest <= MAX_TIMEOUT && !is_chained(managed) {
+                    problems.extend(self.short_timeout(managed, timing, wait));
+                }
                 if !self.comes_after(resource, wait) {
                     problems.push(Problem::warning(
                         "wait-condition",

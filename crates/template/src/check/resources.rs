@@ -57,6 +57,14 @@ pub(super) fn check(
             ));
         }
         let is_expanded = settings.get("Expanded").is_some();
+        if timing.may_hold {
+            problems.extend(held_rollback(
+                managed,
+                &timing,
+                is_transformed || is_expanded,
+                &options.macro_name,
+            ));
+        }
         if has_own_handle(settings) {
             hand_written.check(managed, &timing, problems);
         } else if is_transformed && !is_expanded {
@@ -95,6 +103,37 @@ pub(super) fn check(
             ));
         }
     }
+}
+
+fn held_rollback(
+    managed: Managed<'_>,
+    timing: &Timing,
+    gets_relays: bool,
+    macro_name: &str,
+) -> Option<Problem> {
+    let (id, place) = (managed.id, managed.settings.place_of(&["Rollback"]));
+    if !gets_relays {
+        let message =
+            format!("{id} has `Rollback: hold`, which is only `background` without the transform");
+        return Some(Problem::warning(
+            "missing-transform",
+            place,
+            message,
+            format!("Add {macro_name} to Transform"),
+        ));
+    }
+    (timing.hold_relays > 0).then(|| {
+        Problem::warning(
+            "held-rollback",
+            place,
+            format!(
+                "{id} has `Rollback: hold`: every deployment that may update it makes {} more \
+                 resources, and its dependents roll back before its own rollback has ended",
+                timing.hold_relays
+            ),
+            "Keep it if they can do so; otherwise remove it, and run `longhaul resume` for a long rollback",
+        )
+    })
 }
 
 fn without_handle(managed: Managed<'_>, timing: &Timing, macro_name: &str) -> Vec<Problem> {

@@ -3,12 +3,11 @@
 //! ```text
 //! dependencies <- DbHandle<hash> <- Db <- DbWait<hash> <- DbReady <- dependents
 //! dependencies <- DbRelay2 <- DbRelay1 <- Db
+//! dependencies <- DbHold2<hash> <- DbHold1<hash> <- Db
+//! DbWait<hash> <- DbHandle2<hash> <- DbLink2<hash> <- DbWait2<hash> <- DbReady
 //! ```
 
-use std::time::Duration;
-
 use longhaul_core::settings::{MAX_TIMEOUT, REVISION_ATTRIBUTE};
-use longhaul_core::time::minutes;
 
 use super::after::After;
 use super::names::Names;
@@ -17,60 +16,45 @@ use super::rewire::Redirect;
 use crate::fingerprint::digest;
 use crate::node::{Node, Value};
 use crate::problem::Problem;
-use crate::resource::{HANDLE_TYPE, READY_TYPE, RELAY_TYPE, WAIT_TYPE};
-
-/// The last poll starts at the deadline and may run for 14 minutes. The wait condition outlasts it,
-/// so that the stack shows Longhaul's reason for a time-out and not its own.
-const GRACE: Duration = minutes(20);
+use crate::resource::{HANDLE_TYPE, LINK_TYPE, READY_TYPE, RELAY_TYPE, WAIT_TYPE};
 
 /// The Ready resource. The caller orders it after the wait condition, once that has its name.
 pub(super) fn ready(id: &str, resource: &Node, target: Redirect) -> Node {
-    let mut settings = Node::map([
-        ("Of", id.into()),
-        ("Id", reference(id)),
-        (
-            "Revision",
-            Node::map([("Fn::GetAtt", Node::list([id.into(), REVISION_ATTRIBUTE.into()]))]),
-        ),
-    ]);
+    let mut settings = Node::map([("Of", id.into()), ("Id", reference(id)), revision(id)]);
     if !target.attributes.is_empty() {
         settings.set("Attributes", Node::list(target.attributes.into_values()));
     }
     backend_resource(READY_TYPE, resource, Node::map([("Ready", settings)]))
 }
 
-/// Points `resource` at its handle and relays. Returns the relays, the handle and the wait condition.
+/// Points `resource` at its handle and relays. Returns what is added, the last wait condition last.
 pub(super) fn attach(
     plan: &Plan,
     resource: &mut Node,
     dependencies: &After,
     names: &mut Names,
 ) -> Result<Vec<(String, Node)>, Problem> {
-    let mut added = relays(plan, resource, dependencies, names)?;
+    // The handle's URL may expire 12 hours after its creation, so it is made as late as can be.
+    let handle = declare(HANDLE_TYPE, resource, None, dependencies)?;
+    let counts = [("Waits", plan.waits), ("Relays", plan.relays), ("HoldRelays", plan.hold_relays)];
     let mut expanded = Node::empty_map();
-    if let Some(wait) = &plan.wait {
-        // The handle's URL may expire 12 hours after its creation, so it is made as late as can be.
-        let handle = declare(HANDLE_TYPE, resource, None, dependencies)?;
-        let timeout = wait.longest.map_or(MAX_TIMEOUT, |longest| MAX_TIMEOUT.min(longest + GRACE));
-        let timeout = timeout.as_secs().to_string();
-        let facts = [
-            wait.fingerprint.clone(),
-            handle.clone(),
-            timeout.as_str().into(),
-            Node::number(plan.relays),
-        ];
-        let hash = hex::encode_upper(&digest(&Node::list(facts))[..6]);
-        let handle_id = names.unique_id(&plan.id, &format!("Handle{hash}"));
-        let properties =
-            Node::map([("Handle", reference(&handle_id)), ("Timeout", timeout.as_str().into())]);
-        let condition = declare(WAIT_TYPE, resource, Some(properties), &After::only(&plan.id))?;
-        set_setting(resource, "WaitHandle", reference(&handle_id));
+    if plan.waits > 0 {
         expanded.set("Ready", Value::Bool(true).into());
-        added.push((handle_id, handle));
-        added.push((names.unique_id(&plan.id, &format!("Wait{hash}")), condition));
     }
-    if plan.relays > 0 {
-        expanded.set("Relays", Node::number(plan.relays));
+    for (key, count) in counts.into_iter().filter(|(_, count)| *count > 0) {
+        expanded.set(key, Node::number(count));
+    }
+    // A wait condition cannot be updated, so the hash covers all that could update the resource.
+    let facts = Node::list([plan.fingerprint.clone(), handle.clone(), expanded.clone()]);
+    let hash = hex::encode_upper(&digest(&facts)[..6]);
+
+    let mut name = |suffix: String| names.unique_id(&plan.id, &suffix);
+    let relay_ids: Vec<_> = (1..=plan.relays).map(|k| name(format!("Relay{k}"))).collect();
+    let hold_ids: Vec<_> = (1..=plan.hold_relays).map(|k| name(format!("Hold{k}{hash}"))).collect();
+    let mut added = relays(&plan.id, &relay_ids, false, resource, dependencies)?;
+    added.extend(relays(&plan.id, &hold_ids, true, resource, dependencies)?);
+    if plan.waits > 0 {
+        added.extend(chain(plan, handle, resource, |part| name(format!("{part}{hash}")))?);
     }
     set_setting(resource, "Expanded", expanded);
     Ok(added)
@@ -79,24 +63,62 @@ pub(super) fn attach(
 /// About how much of the template the companions of `resource` repeat.
 pub(super) fn copied_bytes(plan: &Plan, resource: &Node, dependencies: &After) -> usize {
     let each = backend_resource(RELAY_TYPE, resource, plan.id.as_str().into()).size();
-    each * (plan.relays as usize + 1) + dependencies.size()
+    let count = plan.relays + plan.hold_relays + (plan.waits * 3).saturating_sub(2).max(1);
+    each * count as usize + dependencies.size() * (1 + usize::from(plan.hold_relays > 0))
+}
+
+/// Each handle after the first is made when the wait before it ends, so its twelve hours start then.
+fn chain(
+    plan: &Plan,
+    first_handle: Node,
+    resource: &mut Node,
+    mut name: impl FnMut(&str) -> String,
+) -> Result<Vec<(String, Node)>, Problem> {
+    let (handle_id, mut wait_id) = (name("Handle"), name("Wait"));
+    set_setting(resource, "WaitHandle", reference(&handle_id));
+    let first_wait = wait_condition(resource, &handle_id, &plan.id)?;
+    let mut added = vec![(handle_id, first_handle), (wait_id.clone(), first_wait)];
+    for index in 2..=plan.waits {
+        let handle = declare(HANDLE_TYPE, resource, None, &After::only(&wait_id))?;
+        let [handle_id, link_id, next_wait_id] =
+            ["Handle", "Link", "Wait"].map(|part| name(&format!("{part}{index}")));
+        let link =
+            [("Of", plan.id.as_str().into()), ("Index", Node::number(index)), revision(&plan.id)];
+        let settings =
+            Node::map([("Link", Node::map(link)), ("WaitHandle", reference(&handle_id))]);
+        let wait = wait_condition(resource, &handle_id, &link_id)?;
+        added.push((handle_id, handle));
+        added.push((link_id, backend_resource(LINK_TYPE, resource, settings)));
+        added.push((next_wait_id.clone(), wait));
+        wait_id = next_wait_id;
+    }
+    Ok(added)
+}
+
+/// It gets its full twelve hours, whatever the timeout, so that `longhaul extend` has room.
+fn wait_condition(beside: &Node, handle_id: &str, after: &str) -> Result<Node, Problem> {
+    let timeout = MAX_TIMEOUT.as_secs().to_string();
+    let properties =
+        Node::map([("Handle", reference(handle_id)), ("Timeout", timeout.as_str().into())]);
+    declare(WAIT_TYPE, beside, Some(properties), &After::only(after))
 }
 
 /// CloudFormation deletes relays after the resource, one at a time, and only then its dependencies.
 fn relays(
-    plan: &Plan,
+    of: &str,
+    ids: &[String],
+    is_hold: bool,
     resource: &mut Node,
     dependencies: &After,
-    names: &mut Names,
 ) -> Result<Vec<(String, Node)>, Problem> {
-    let ids: Vec<_> =
-        (1..=plan.relays).map(|k| names.unique_id(&plan.id, &format!("Relay{k}"))).collect();
     let mut relays = Vec::new();
     for (position, id) in ids.iter().enumerate() {
-        let settings =
-            [("Of", plan.id.as_str().into()), ("Index", Node::number(position as u64 + 1))];
-        let mut relay =
-            backend_resource(RELAY_TYPE, resource, Node::map([("Relay", Node::map(settings))]));
+        let mut settings =
+            Node::map([("Of", of.into()), ("Index", Node::number(position as u64 + 1))]);
+        if is_hold {
+            settings.set("Hold", Value::Bool(true).into());
+        }
+        let mut relay = backend_resource(RELAY_TYPE, resource, Node::map([("Relay", settings)]));
         match ids.get(position + 1) {
             Some(next) => After::only(next).apply(&mut relay)?,
             None => dependencies.apply(&mut relay)?,
@@ -107,6 +129,11 @@ fn relays(
         After::only(first).apply(resource)?;
     }
     Ok(relays)
+}
+
+/// The ID of the operation that last answered for the resource.
+fn revision(id: &str) -> (&'static str, Node) {
+    ("Revision", Node::map([("Fn::GetAtt", Node::list([id.into(), REVISION_ATTRIBUTE.into()]))]))
 }
 
 fn backend_resource(kind: &str, beside: &Node, settings: Node) -> Node {

@@ -51,7 +51,7 @@ pub(crate) fn expand(root: &mut Node, options: &Options) -> Result<Vec<Problem>,
     for (id, after) in &lanes {
         root.at_mut(&["Resources", id]).map_or(Ok(()), |resource| after.apply(resource))?;
     }
-    if plans.iter().any(|plan| plan.wait.is_some()) {
+    if plans.iter().any(|plan| plan.waits > 0) {
         warnings.extend(unseen_snippet(root));
     }
     add_companions(root, &plans)?;
@@ -105,11 +105,10 @@ fn add_companions(root: &mut Node, plans: &[Plan]) -> Result<(), Problem> {
     }
     let mut names = Names::new(root);
     let target = |plan: &Plan| {
-        let is_optimistic = plan.wait.as_ref()?.is_optimistic;
-        let ready = names.unique_id(&plan.id, "Ready");
-        Some((plan.id.clone(), Redirect { ready, is_optimistic, attributes: Default::default() }))
+        let (ready, is_optimistic) = (names.unique_id(&plan.id, "Ready"), plan.is_optimistic);
+        (plan.id.clone(), Redirect { ready, is_optimistic, attributes: Default::default() })
     };
-    let mut targets: Redirects = plans.iter().filter_map(target).collect();
+    let mut targets: Redirects = plans.iter().filter(|plan| plan.waits > 0).map(target).collect();
     rewire::rewire(root, &mut targets)?;
 
     // A handle may have to come after another resource's Ready, so those are declared first.
@@ -178,7 +177,7 @@ fn too_many_resources(root: &Node) -> Option<Problem> {
             "too-many-resources",
             root.place_of(&["Resources"]),
             format!("The result has {count} resources, and a stack holds {MAX_RESOURCES}"),
-            "Move some to another stack. A long resource adds three, and a long Delete its relays",
+            "Move some to another stack. A long resource adds three for each 11.5 hours, and its relays",
         )
     })
 }

@@ -1,7 +1,8 @@
 //! Deciding what each resource needs.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+
+use longhaul_core::settings::waits_for;
 
 use super::after::After;
 use crate::fingerprint::Fingerprints;
@@ -20,14 +21,11 @@ const MOST_RELAYS: u64 = 5000;
 /// What is to be added for one resource.
 pub(super) struct Plan {
     pub id: String,
-    pub wait: Option<Wait>,
-    pub relays: u64,
-}
-
-pub(super) struct Wait {
-    /// The longer of the Create and Update timeouts, or `None` if a deployment can change it.
-    pub longest: Option<Duration>,
+    /// Wait conditions, one after another.
+    pub waits: u64,
     pub is_optimistic: bool,
+    pub relays: u64,
+    pub hold_relays: u64,
     /// Changes whenever the resource may be updated.
     pub fingerprint: Node,
 }
@@ -65,22 +63,26 @@ pub(super) fn plan(
         warnings.extend(timing.problems.into_iter().map(as_warning));
         warnings.extend(other_backend(managed, &options.backend));
 
-        all_relays = all_relays.saturating_add(timing.relays);
-        if timing.relays >= MAX_RESOURCES as u64 || all_relays > MOST_RELAYS {
+        let relays = timing.relays.saturating_add(timing.hold_relays);
+        all_relays = all_relays.saturating_add(relays);
+        if relays >= MAX_RESOURCES as u64 || all_relays > MOST_RELAYS {
+            let (timeout, what) = match timing.hold_relays > timing.relays {
+                true => ("Update", "`Rollback: hold`"),
+                false => ("Delete", "its Delete"),
+            };
             return Err(Problem::error(
                 "too-many-resources",
-                resource.place_of(&["Properties", "Longhaul", "Timeouts", "Delete"]),
+                resource.place_of(&["Properties", "Longhaul", "Timeouts", timeout]),
                 format!(
-                    "{id} needs {} relays for its Delete, and the stack has no room for them",
-                    timing.relays
+                    "{id} needs {relays} relays for {what}, and the stack has no room for them"
                 ),
-                "Raise ServiceTimeout, lower Timeouts.Delete, or split the stack",
+                format!("Raise ServiceTimeout, lower Timeouts.{timeout}, or split the stack"),
             ));
         }
-        let vertex = graph
-            .find(Kind::Resource, id)
-            .filter(|_| timing.needs_wait && !has_own_handle(settings));
-        let wait = vertex.map(|vertex| {
+        let needs_wait = timing.needs_wait && !has_own_handle(settings);
+        let vertex =
+            graph.find(Kind::Resource, id).filter(|_| needs_wait || timing.hold_relays > 0);
+        let fingerprint = vertex.map(|vertex| {
             // A `Ref` that a lane adds is a value of the resource, and of its handle, like any other.
             let referenced = lanes.get(id).into_iter().flat_map(After::referenced);
             let sources: Vec<_> = [vertex]
@@ -95,16 +97,17 @@ pub(super) fn plan(
             }
             let digest: String =
                 sources.iter().map(|&source| hex::encode(fingerprints.digest(source))).collect();
-            let varies =
-                settings.get("Timeouts").is_some_and(|all| all.any(&mut |n| n.call().is_some()));
-            Wait {
-                longest: (!varies).then_some(timing.longest),
-                is_optimistic: timing.is_optimistic,
-                fingerprint: Node::list([digest.as_str()].into_iter().chain(salt).map(Node::from)),
-            }
+            Node::list([digest.as_str()].into_iter().chain(salt).map(Node::from))
         });
-        if wait.is_some() || timing.relays > 0 {
-            plans.push(Plan { id: id.to_owned(), wait, relays: timing.relays });
+        if fingerprint.is_some() || relays > 0 {
+            plans.push(Plan {
+                id: id.to_owned(),
+                waits: if needs_wait { waits_for(timing.longest) } else { 0 },
+                is_optimistic: timing.is_optimistic,
+                relays: timing.relays,
+                hold_relays: timing.hold_relays,
+                fingerprint: fingerprint.unwrap_or_default(),
+            });
         }
     }
     Ok(plans)

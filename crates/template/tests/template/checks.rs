@@ -74,7 +74,7 @@ fn bad_settings_are_reported_where_they_stand() {
         TRANSFORMED,
         &[
             ("8h", "90", "10 error bad-setting", "needs a unit. Write 90m or 90s"),
-            ("8h", "!If [C, 8h, 13h]", "10 error bad-setting", "Use at most 12h"),
+            ("8h", "!If [C, 8h, 8d]", "10 error bad-setting", "Use at most 168h"),
             ("Timeouts:", "Timeout:", "9 error bad-setting", "Did you mean Timeouts?"),
             ("Create: 8h", &add("IsComplet: !Ref Fn"), "11 error bad-setting", "IsComplete?"),
             ("Create: 8h", &add("StateMachine: !Ref Fn"), "11 error bad-setting", "with OnEvent"),

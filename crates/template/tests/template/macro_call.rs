@@ -69,8 +69,8 @@ fn the_fragment_keeps_its_digits_and_its_order() {
 fn a_template_that_cannot_be_expanded_is_a_failure_with_the_reason() {
     for (fragment, reason) in [
         (
-            value(&db("Timeouts: {Create: 13h}", "")),
-            "Db: Timeouts.Create: \"13h\" is over the limit",
+            value(&db("Timeouts: {Create: 169h}", "")),
+            "Db: Timeouts.Create: \"169h\" is over the limit",
         ),
         (json!({"Size": "large"}), "top-level Transform"),
         (Value::Null, "empty"),

@@ -6,19 +6,71 @@ use std::fs;
 use std::path::Path;
 
 use longhaul_template::Template;
+use serde_json::Value;
 
 use crate::support::salted;
 
-#[test]
-fn templates_expand_as_they_did_in_the_first_release() {
+fn expand(path: &Path) -> Value {
+    let template = Template::parse(fs::read(path).unwrap()).unwrap();
+    template.expand(&salted("released")).unwrap().template.to_value()
+}
+
+/// Each input's name, its expansion then, and its expansion now.
+fn expansions() -> Vec<(String, Value, Value)> {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released");
-    let expansions: Vec<_> = folder.join("expanded").read_dir().unwrap().flatten().collect();
-    assert_eq!(expansions.len(), 12);
-    for expected in expansions {
-        let input = folder.join("inputs").join(expected.file_name());
-        let template = Template::parse(fs::read(&input).unwrap()).unwrap();
-        let format = template.format();
-        let expanded = template.expand(&salted("released")).unwrap().template.render(format);
-        assert_eq!(expanded, fs::read_to_string(expected.path()).unwrap(), "{}", input.display());
+    let both = |file: fs::DirEntry| {
+        let then = Template::parse(fs::read(file.path()).unwrap()).unwrap().to_value();
+        assert_eq!(expand(&file.path()), then, "an expanded template is left as it is");
+        let name = file.file_name().into_string().unwrap();
+        let now = expand(&folder.join("inputs").join(&name));
+        (name, then, now)
+    };
+    let all: Vec<_> = folder.join("expanded").read_dir().unwrap().flatten().map(both).collect();
+    assert_eq!(all.len(), 12);
+    all
+}
+
+fn is_renewed(resource: &Value) -> bool {
+    let kind = resource["Type"].as_str().unwrap_or_default();
+    kind.starts_with("AWS::CloudFormation::WaitCondition") || kind == "Custom::LonghaulLink"
+}
+
+/// Without the waits, and what names or counts them.
+fn without_waits(template: &Value) -> Value {
+    let mut template = template.clone();
+    let resources = template["Resources"].as_object_mut().unwrap();
+    resources.retain(|_, resource| !is_renewed(resource));
+    for resource in resources.values_mut().filter_map(Value::as_object_mut) {
+        if resource["Type"] == "Custom::LonghaulReady" {
+            resource.remove("DependsOn");
+        }
+        let settings = resource.get_mut("Properties").and_then(|it| it.get_mut("Longhaul"));
+        if let Some(settings) = settings.filter(|it| it["Expanded"]["Ready"] == true) {
+            settings["WaitHandle"].take();
+            settings["Expanded"]["Waits"].take();
+        }
     }
+    template
+}
+
+#[test]
+fn templates_expand_as_they_did_in_the_first_release_but_for_their_waits() {
+    for (name, then, now) in expansions() {
+        assert_eq!(without_waits(&now), without_waits(&then), "{name}");
+    }
+}
+
+/// CloudFormation cannot update a wait condition, and a handle is signalled only once.
+#[test]
+fn no_wait_that_the_first_release_added_keeps_its_name() {
+    let mut compared = 0;
+    for (name, then, now) in expansions() {
+        for (id, _) in
+            then["Resources"].as_object().unwrap().iter().filter(|(_, it)| is_renewed(it))
+        {
+            assert!(now["Resources"].get(id).is_none(), "{name}: {id}");
+            compared += 1;
+        }
+    }
+    assert!(compared >= 20, "{compared}");
 }

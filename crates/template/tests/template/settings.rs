@@ -42,7 +42,7 @@ fn a_wait_is_added_exactly_when_the_answer_may_come_before_the_end() {
     ] {
         let expected = if waits { json!({"Ready": true}) } else { Value::Null };
         let mut found = expanded(settings, properties);
-        found.as_object_mut().map(|all| all.remove("Relays"));
+        found.as_object_mut().map(|all| (all.remove("Relays"), all.remove("Waits")));
         assert_eq!(found, expected, "{settings} {properties}");
     }
 }
@@ -67,15 +67,38 @@ fn there_are_as_many_relays_as_the_stated_delete_timeout_needs() {
 }
 
 #[test]
-fn the_wait_condition_outlasts_the_work_and_allows_for_any_parameter() {
-    for (timeouts, seconds) in [
-        ("{Create: 2h, Update: 3h}", "12000"),
-        ("{Create: 12h}", "43200"),
-        ("{Create: !Sub '${Hours}h'}", "43200"),
+fn there_is_a_wait_condition_of_twelve_hours_for_every_eleven_and_a_half() {
+    for (timeouts, waits) in [
+        ("{Create: 2h, Update: 3h}", 1),
+        ("{Create: !Sub '${Hours}h'}", 1),
+        ("{Create: 11h30m}", 1),
+        ("{Create: 12h}", 2),
+        ("{Create: !Ref Open}", 2),
+        ("{Create: 2h, Update: 3 days}", 7),
+        ("{Create: !If [Big, 7d, 1h]}", 15),
     ] {
         let all = resources(&(db(&format!("Timeouts: {timeouts}"), "") + CONTEXT));
-        let wait = handle_of(&all, "Db").replace("Handle", "Wait");
-        assert_eq!(all[wait]["Properties"]["Timeout"], seconds);
+        let timeouts_found: Vec<_> = all
+            .as_object()
+            .unwrap()
+            .values()
+            .filter_map(|it| it["Properties"].get("Timeout"))
+            .collect();
+        assert_eq!(timeouts_found, vec!["43200"; waits], "{timeouts}");
+        assert_eq!(all["Db"]["Properties"]["Longhaul"]["Expanded"]["Waits"], waits);
+    }
+}
+
+#[test]
+fn hold_relays_follow_the_update_timeout_or_a_longer_delete() {
+    for (settings, relays) in [
+        ("Rollback: hold, Timeouts: {Create: 8h}", Value::Null),
+        ("Rollback: background, Timeouts: {Update: 6h}", Value::Null),
+        ("Rollback: ' Hold', Timeouts: {Update: 6h}", json!(6)),
+        ("Rollback: !If [Big, hold, wait], Timeouts: {Update: 7d}", json!(13)),
+        ("Rollback: hold, Timeouts: {Update: 2h, Delete: 5h}", json!(6)),
+    ] {
+        assert_eq!(expanded(settings, "")["HoldRelays"], relays, "{settings}");
     }
 }
 
@@ -138,7 +161,7 @@ fn defaults_are_merged_into_both_branches_of_a_choice() {
 #[test]
 fn a_long_default_makes_the_resource_long() {
     let settings = with_defaults("{OnEvent: a, Timeouts: {Create: 8h}}", "");
-    assert_eq!(settings["Expanded"], json!({"Ready": true}));
+    assert_eq!(settings["Expanded"], json!({"Ready": true, "Waits": 1}));
 }
 
 #[test]

@@ -28,7 +28,7 @@ Outputs:
     let handle = handle_of(&all, "Db");
     let wait = handle.replace("Handle", "Wait");
     assert_eq!(ids(&all), ["Db", handle, "DbReady", &wait, "Net"]);
-    assert_eq!(all["Db"]["Properties"]["Longhaul"]["Expanded"], json!({"Ready": true}));
+    assert_eq!(all["Db"]["Properties"]["Longhaul"]["Expanded"], json!({"Ready": true, "Waits": 1}));
     assert_eq!(
         all[handle],
         yaml(
@@ -41,7 +41,7 @@ Outputs:
             "Type": "AWS::CloudFormation::WaitCondition",
             "Condition": "Wanted",
             "DependsOn": ["Db"],
-            "Properties": {"Handle": {"Ref": handle}, "Timeout": "30000"},
+            "Properties": {"Handle": {"Ref": handle}, "Timeout": "43200"},
         })
     );
     assert_eq!(

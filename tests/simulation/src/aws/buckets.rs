@@ -1,15 +1,17 @@
 //! CloudFormation's two buckets: signed URLs, and what was PUT to them.
 
 use std::collections::BTreeMap;
+use std::rc::Rc;
 use std::time::Duration;
 
 use longhaul_core::Time;
-use longhaul_core::time::{hours, seconds};
+use longhaul_core::time::{hours, minutes, seconds};
 use serde_json::Value;
 
 use crate::cloud::{Cloud, REGION};
 use crate::cloudformation::OpenPoints;
 use crate::executor::Latch;
+use crate::faults::Faults;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Bucket {
@@ -23,6 +25,14 @@ pub struct Put {
     pub at: Time,
     pub bytes: usize,
     pub body: Value,
+}
+
+impl Put {
+    /// A signal that only lets the stack go on to the next wait condition.
+    pub fn is_a_hand_over(&self) -> bool {
+        self.body["Status"] == "SUCCESS"
+            && self.body["Reason"].as_str().is_some_and(|it| it.contains("takes over"))
+    }
 }
 
 #[derive(Default)]
@@ -95,6 +105,24 @@ impl Cloud {
             format!("https://cloudformation-{name}.s3{dot}{REGION}.amazonaws.com/{path}?{query}");
         self.buckets.borrow_mut().expect(&url, label, signed_at + life);
         url
+    }
+
+    /// A history's faults are mostly used up in its first hour, long before any hand-over.
+    pub fn bring_faults_back_before_its_end(self: &Rc<Self>, handle: &str) {
+        let expires_at = self.buckets.borrow().objects.get(handle).map(|it| it.expires_at);
+        let Some(expires_at) = expires_at.filter(|_| self.options.faults.at_hand_overs > 0) else {
+            return;
+        };
+        let (cloud, handle) = (self.clone(), handle.to_owned());
+        let hand_over_at = expires_at.min(self.now() + hours(12)) - minutes(30);
+        self.executor.spawn(async move {
+            cloud.executor.sleep_until(hand_over_at - seconds(10)).await;
+            if cloud.buckets.borrow().puts(&handle).is_empty() {
+                let injector = &mut *cloud.injector.borrow_mut();
+                let Faults { at_most, at_hand_overs, .. } = &mut injector.faults;
+                *at_most = (*at_most).max(injector.struck + *at_hand_overs);
+            }
+        });
     }
 
     /// Returns the HTTP status.

@@ -138,6 +138,12 @@ impl Delivery for Invocation {
         self.request(Effect::Publish, publish).await
     }
 
+    async fn publish_near_deadline(&self, view: &OperationView) -> Result<(), Fault> {
+        let publish =
+            |cloud: &Rc<Cloud>| cloud.near_deadline.borrow_mut().push((cloud.now(), view.clone()));
+        self.request(Effect::Publish, publish).await
+    }
+
     fn measure(&self, metric: Metric, value: u64) {
         self.cloud.usage.borrow_mut().metrics.push((self.cloud.now(), metric, value));
     }

@@ -153,8 +153,9 @@ impl Mailboxes for Invocation {
             cloud.usage.borrow_mut().write(0);
             let empty =
                 Letterbox { resource: resource.clone(), until, body: None, rejection: None };
-            cloud.table.borrow_mut().mailboxes.entry(mailbox.clone()).or_insert(empty).until =
-                until;
+            let mailboxes = &mut cloud.table.borrow_mut().mailboxes;
+            let open = mailboxes.entry(mailbox.clone()).or_insert(empty);
+            open.until = open.until.max(until);
         })
         .await
     }

@@ -19,8 +19,8 @@ fn none_is_missing(evidence: &Evidence, findings: &mut Findings) {
         let Some(origin) = origin.filter(|_| job.is_rollback()) else { continue };
         let answer = evidence.heeded_answer(&evidence.journal.requests[origin]);
         let was_let_go = answer.is_some_and(|answer| answer.body["Status"] == "SUCCESS");
-        let has_failed =
-            job.plan.fate == Fate::FailsAtTheEnd || job.ends_at > job.deadline() + minutes(20);
+        let has_failed = job.plan.fate == Fate::FailsAtTheEnd
+            || job.ends_at > evidence.deadlines(job)[1] + minutes(20);
         if was_let_go && has_failed && !evidence.has_background_alarm_since(job.began_at) {
             let text = format!("{} failed in the background, with no alarm", job_label(job));
             findings.add(Check::NoSilentFailure, text);

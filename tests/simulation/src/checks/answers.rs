@@ -14,7 +14,7 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
         let mut add =
             |check, text: &str| findings.add(check, format!("{} {text}", label(index, request)));
         let answers = evidence.buckets.puts(request.url());
-        let signals = evidence.signals(request);
+        let signals = evidence.own_signals(request);
         let due_at = request.sent_at + request.service_timeout();
         match answers.first() {
             None => add(Check::AnsweredInTime, "was never answered"),
@@ -41,7 +41,9 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
         let heeded = evidence.heeded_answer(request).into_iter();
         let mut failures =
             heeded.chain(signals.first()).filter(|put| put.body["Status"] != "SUCCESS");
-        if let Some(failure) = failures.find(|failure| !has_cause(evidence, index, failure)) {
+        if let Some(failure) =
+            failures.find(|failure| !has_cause(evidence, evidence.subject_of(index), failure))
+        {
             let text =
                 format!("failed for no cause that the model knows: {}", failure.body["Reason"]);
             add(Check::FailedForAReason, &text);

@@ -74,7 +74,8 @@ fn spans(evidence: &Evidence, job: &Job) -> impl Iterator<Item = (Time, Time)> {
     let calls = job.first_calls.iter().chain(&job.polls).map(|call| &evidence.calls[*call]);
     let last_first_call = job.first_calls.last().map(|call| evidence.calls[*call].at);
     let by_hand = evidence.ended_by_hand(job).map(|order| order.sent_at);
-    let awaited_until = by_hand.map_or(job.deadline(), |at| at.min(job.deadline()));
+    let [deadline, _] = evidence.deadlines(job);
+    let awaited_until = by_hand.map_or(deadline, |at| at.min(deadline));
     calls.map(move |call| {
         let is_awaited = job.plan.fate != Fate::Crashes && Some(call.at) == last_first_call;
         let report = job.reported_at.filter(|_| is_awaited).map(|at| at.min(awaited_until));
@@ -106,16 +107,16 @@ fn started_once(evidence: &Evidence, index: usize, job: &Job, findings: &mut Fin
         && earlier.plan.fate == Fate::Succeeds
         && evidence.ended_by_hand(earlier).is_none()
         && !evidence.gave_up_on_a_call(earlier)
-        && job.began_at + minutes(1) < earlier.deadline().min(earlier.ends_at)
+        && job.began_at + minutes(1) < evidence.deadlines(earlier)[0].min(earlier.ends_at)
         && !evidence.cloud.disasters.borrow().iter().any(|at| *at <= job.began_at)
         && !evidence.journal.requests[first + 1..origin.max(first + 1)]
             .iter()
             .any(|between| between.resource == request.resource && between.kind != request.kind);
     // A relay that is retried runs the same Delete again.
-    let is_for_a_relay = evidence.journal.requests[origin..].iter().any(|later| {
-        later.settings()["Relay"]["Of"] == job.resource.logical_id && later.sent_at <= job.began_at
-    });
-    if *first == origin && !is_for_a_relay {
+    let is_for_a_relay = evidence.journal.requests[origin..]
+        .iter()
+        .any(|later| later.is_relay_of(&job.resource) && later.sent_at <= job.began_at);
+    if *first == origin && !is_for_a_relay && !evidence.was_left_to_hold_relays(request) {
         findings.add(Check::StartedOnce, format!("#{origin} made two operations"));
     } else if *first != origin && is_retry && was_running {
         let text = format!("#{origin} started over instead of attaching to {}", job_label(earlier));

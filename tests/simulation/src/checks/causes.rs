@@ -4,6 +4,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
+use std::time::Duration;
 
 use longhaul_core::control::{Command, Verdict};
 use longhaul_core::time::{hours, minutes, seconds};
@@ -11,7 +12,7 @@ use longhaul_core::{Kind, ResourceKey, Time};
 
 use super::Evidence;
 use crate::aws::{Outcome, Put};
-use crate::cloudformation::Request;
+use crate::cloudformation::{Phase, Request};
 use crate::service::{Fate, Job};
 
 struct Failure<'a> {
@@ -43,7 +44,13 @@ pub(super) fn has_cause(evidence: &Evidence, index: usize, put: &Put) -> bool {
         || failure.broke_a_promise()
         || failure.came_for_an_unnamed_replacement()
         || failure.changed_adopt()
-        || failure.jobs_at_stake().any(|job| went_wrong(evidence, job, put.at))
+        || failure.reports_the_background()
+        || failure.jobs_at_stake().any(|job| {
+            evidence
+                .deadlines(job)
+                .into_iter()
+                .any(|deadline| went_wrong(evidence, job, deadline, put.at))
+        })
 }
 
 impl Failure<'_> {
@@ -83,6 +90,7 @@ impl Failure<'_> {
 
     /// A relay or a retry waits on the clock of the request that it follows.
     fn timed_out_waiting(&self) -> bool {
+        let added: Duration = self.evidence.cloud.extensions.borrow().iter().map(|it| it.by).sum();
         let is_overdue = |first: &Request| {
             // With no call to go by, an Update may be a rollback, or a Create that is retried.
             let own = first.timeout(first.kind);
@@ -96,7 +104,8 @@ impl Failure<'_> {
             self.is_about(&first.resource)
                 && first.kind == self.request.kind
                 && self.evidence.earliest_deadline(first, shortest) <= self.at
-                && (self.at < first.sent_at + longest + hours(2) || first.kind == Kind::Delete)
+                && (self.at < first.sent_at + longest + added + hours(2)
+                    || first.kind == Kind::Delete)
         };
         self.says("timed out")
             && self.own_job.is_none()
@@ -118,6 +127,16 @@ impl Failure<'_> {
                 self.evidence.ledger.jobs[*job].kind == Kind::Update
                     && !self.evidence.has_named(*job, self.request.sent_at)
             })
+    }
+
+    /// A hold relay passes on a failure that the alarm has told of since the last Create or Update.
+    fn reports_the_background(&self) -> bool {
+        let mut earlier = self.evidence.journal.requests[..self.index].iter();
+        let last = earlier.rfind(|it| {
+            it.kind != Kind::Delete && it.phase == Phase::Forward && self.is_about(&it.resource)
+        });
+        self.request.is_hold_relay()
+            && last.is_some_and(|last| self.evidence.has_background_alarm_since(last.sent_at))
     }
 
     fn changed_adopt(&self) -> bool {
@@ -143,7 +162,8 @@ impl Failure<'_> {
         }
         // A retry that comes over ten minutes after a failure runs the handler again. A hung function
         // may put that failure off by a quarter of an hour.
-        let is_recent = |job: &&Job| self.request.sent_at <= job.deadline() + minutes(30);
+        let is_recent =
+            |job: &&Job| self.request.sent_at <= self.evidence.deadlines(job)[1] + minutes(30);
         last_for_each.into_values().chain(self.nearest_job()).filter(is_recent)
     }
 
@@ -175,11 +195,10 @@ impl Failure<'_> {
     }
 }
 
-fn went_wrong(evidence: &Evidence, job: &Job, now: Time) -> bool {
+fn went_wrong(evidence: &Evidence, job: &Job, deadline: Time, now: Time) -> bool {
     let last_call = job.polls.last().or(job.first_calls.last()).map(|call| &evidence.calls[*call]);
     let last_raised =
         matches!(last_call.map(|call| &call.outcome), Some(Some(Outcome::Raise { .. })));
-    let deadline = job.deadline();
     let grace = seconds(if job.polls.is_empty() { 0 } else { 4 });
     // Rule 10: a call for another of the resource's databases holds the last poll back as well.
     let was_in_a_call = last_call.is_some_and(|call| call.ended_at > Some(deadline + grace))

@@ -1,7 +1,6 @@
 //! An operation that the operator has ended is over.
 
 use longhaul_core::control::CommandReply;
-use longhaul_core::time::seconds;
 use longhaul_core::view::Status;
 
 use super::{Check, Evidence, Findings, job_label};
@@ -16,9 +15,7 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
         let Some(&index) = evidence.ledger.by_operation.get(id) else { continue };
         let job = &evidence.ledger.jobs[index];
         let mut add = |text| findings.add(Check::Obeyed, format!("{} {text}", job_label(job)));
-        // A call that was recorded before the command has ten seconds in which to be made.
-        let mut calls = job.first_calls.iter().chain(&job.polls);
-        if calls.any(|call| evidence.calls[*call].sent_at > *replied_at + seconds(10)) {
+        if evidence.is_called_after(job, *replied_at) {
             add("was called after it had been ended by hand");
         }
         match shown.status {

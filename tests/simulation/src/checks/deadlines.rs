@@ -9,6 +9,7 @@ use longhaul_core::{Kind, Time};
 use super::{Check, Evidence, Findings, job_label};
 use crate::cloud::Clock;
 use crate::cloudformation::Request;
+use crate::service::{Job, deadline_in};
 
 /// The most that the last poll and the signal may take off the end of a handle's life.
 const HANDLE_MARGIN: Duration = minutes(3);
@@ -28,7 +29,7 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
                 kind => request.timeout(kind),
             };
             let earliest = evidence.earliest_deadline(request, timeout);
-            (earliest..=job.began_at + timeout).contains(&job.deadline())
+            (earliest..=job.began_at + timeout + evidence.added_to(job)).contains(&job.deadline())
         };
         let mut requests = evidence.journal.requests.iter().filter(could_be_its).peekable();
         if requests.peek().is_some() && !requests.any(explains_the_deadline) {
@@ -36,12 +37,41 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
             findings.add(Check::GivenItsTime, format!("{job} had the wrong deadline, {deadline}"));
         }
     }
+    for extension in evidence.cloud.extensions.borrow().iter() {
+        let job = evidence.ledger.by_operation.get(&extension.operation);
+        let (Some(&job), Some(granted_at)) = (job, extension.granted_at) else { continue };
+        let job = &evidence.ledger.jobs[job];
+        let calls = job.first_calls.iter().chain(&job.polls).map(|call| &evidence.calls[*call]);
+        let mut later = calls.filter(|call| call.sent_at > granted_at + seconds(10));
+        if later.any(|call| deadline_in(&call.event) + seconds(1) < extension.deadline) {
+            findings.add(
+                Check::GivenItsTime,
+                format!("{} was not told of its extension", job_label(job)),
+            );
+        }
+    }
 }
 
 impl Evidence<'_> {
-    /// Deadlines are given in whole seconds.
+    /// The earliest and the latest that it can be. They differ after an `extend` that got no reply.
+    pub(super) fn deadlines(&self, job: &Job) -> [Time; 2] {
+        let extensions = self.cloud.extensions.borrow();
+        [true, false].map(|must_be_sure| {
+            let own = extensions.iter().filter(|it| it.operation == job.operation_id);
+            let counted = own.filter(|it| it.granted_at.is_some() || !must_be_sure);
+            counted.map(|it| it.deadline).fold(job.deadline(), Time::max)
+        })
+    }
+
+    fn added_to(&self, job: &Job) -> Duration {
+        let extensions = self.cloud.extensions.borrow();
+        extensions.iter().filter(|it| it.operation == job.operation_id).map(|it| it.by).sum()
+    }
+
+    /// Deadlines are given in whole seconds. Only a hand-written pair's handle shortens one.
     pub(super) fn earliest_deadline(&self, request: &Request, timeout: Duration) -> Time {
-        let handle = request.fresh_handle().and_then(|handle| self.buckets.objects.get(handle));
+        let handle = request.fresh_handle().filter(|_| request.waits() == 0);
+        let handle = handle.and_then(|handle| self.buckets.objects.get(handle));
         let asked_for = request.sent_at + timeout;
         handle.map_or(asked_for, |handle| asked_for.min(handle.expires_at - HANDLE_MARGIN))
             - seconds(1)

@@ -76,7 +76,10 @@ impl Jobs<'_> {
                     && request.was_held_to_the_end(answer)
             };
             let passed_at = match request.fresh_handle() {
-                Some(handle) => passes.iter().find(|(_, it)| it == handle).map(|(at, _)| *at),
+                Some(_) => {
+                    let last = self.evidence.last_handle(request);
+                    passes.iter().find(|(_, it)| Some(&**it) == last).map(|(at, _)| *at)
+                }
                 None => (self.evidence.heeded_answer(request))
                     .filter(|answer| answer.body["Status"] == "SUCCESS" && !is_let_go(answer))
                     .map(|answer| answer.at),

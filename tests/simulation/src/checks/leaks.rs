@@ -74,9 +74,9 @@ fn was_refused_deletion(evidence: &Evidence, thing: &Thing) -> bool {
     };
     let last = requests.iter().rposition(is_own).or_else(|| requests.iter().rposition(is_namesake));
     let Some(last) = last else { return false };
-    let relays = requests[last..].iter().filter(|request| {
-        request.kind == Kind::Delete && request.settings()["Relay"]["Of"] == thing.owner.logical_id
-    });
+    let relays = requests[last..]
+        .iter()
+        .filter(|request| request.kind == Kind::Delete && request.is_relay_of(&thing.owner));
     let has_failed =
         |request| evidence.heeded_answer(request).is_some_and(|put| put.body["Status"] == "FAILED");
     let delete = &requests[last];
@@ -184,7 +184,7 @@ fn is_owed(evidence: &Evidence, index: usize) -> bool {
         Kind::Delete => next.event["PhysicalResourceId"] == *id,
     };
     let failed_late = |request: &Request| {
-        evidence.signals(request).iter().any(|signal| signal.body["Status"] == "FAILURE")
+        evidence.signals(request).iter().any(|signal| signal.body["Status"] != "SUCCESS")
     };
     let passed = |next: &Request| {
         evidence.heeded_answer(next).is_some_and(|put| {

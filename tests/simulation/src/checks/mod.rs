@@ -5,8 +5,10 @@ mod alarms;
 mod answers;
 mod calls;
 mod causes;
+mod chains;
 mod commands;
 mod deadlines;
+mod holds;
 mod jobs;
 mod leaks;
 mod leftovers;
@@ -91,6 +93,7 @@ pub(crate) fn all(cloud: &Cloud) -> Vec<Violation> {
     for check in [
         answers::check,
         waiting::check,
+        holds::check,
         resources::check,
         alarms::check,
         calls::check,
@@ -136,10 +139,6 @@ impl Evidence<'_> {
     fn requests_after(&self, index: usize) -> impl Iterator<Item = &Request> {
         let resource = &self.journal.requests[index].resource;
         self.journal.requests[index + 1..].iter().filter(move |later| later.resource == *resource)
-    }
-
-    fn signals(&self, request: &Request) -> &[Put] {
-        request.fresh_handle().map_or(&[], |handle| self.buckets.puts(handle))
     }
 
     /// The answer that CloudFormation acted on.

@@ -26,7 +26,7 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
     }
     for (time, handle) in &evidence.journal.passes {
         let waited_for = |(_, request): &(usize, &Request)| {
-            request.sent_at <= *time && request.fresh_handle() == Some(handle)
+            request.sent_at <= *time && evidence.last_handle(request) == Some(handle)
         };
         if let Some((index, request)) = evidence.requests().rfind(waited_for) {
             passed(index, request, *time);
@@ -35,6 +35,14 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
     for (time, index) in &evidence.journal.gone {
         let request = &evidence.journal.requests[*index];
         let Some(thing) = evidence.job_of(*index).and_then(|job| job.target) else { continue };
+        if evidence.was_left_to_hold_relays(request) {
+            // The relays were to last until its first deadline.
+            let job =
+                evidence.job_of(*index).filter(|job| evidence.deadlines(job)[1] == job.deadline());
+            if job.is_none_or(|job| !evidence.is_called_after(job, *time)) {
+                continue;
+            }
+        }
         let mut deletes = evidence.ledger.jobs.iter().filter(|job| job.kind == Kind::Delete);
         if !deletes.any(|job| job.target == Some(thing) && job.is_done_by(*time)) {
             let text = format!("{} was taken as done at {}", label(*index, request), Clock(*time));

@@ -172,6 +172,10 @@ impl Deployer {
             declared: resource.declared.clone(),
         };
         let (stays, stray) = if updated.outcome.is_ok() {
+            if phase == Phase::Forward && self.cloud.options.open_points.cleans_up_in_old_order {
+                let before = &self.state.borrow().resources[&resource.declared.logical_id];
+                Rc::make_mut(&mut resource.declared).needs.clone_from(&before.declared.needs);
+            }
             (successor, resource)
         } else {
             let is_untouched = is_replaced && !self.cloud.options.open_points.reverses_replacement;

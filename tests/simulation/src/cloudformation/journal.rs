@@ -89,7 +89,22 @@ impl Request {
     }
 
     pub(crate) fn asks_for_background_rollback(&self) -> bool {
-        [self.settings(), self.old_settings()].iter().any(|side| side["Rollback"] == "background")
+        let sides = [self.settings(), self.old_settings()];
+        sides.iter().any(|side| side["Rollback"] == "background" || side["Rollback"] == "hold")
+    }
+
+    /// How many wait conditions the transform gave it.
+    pub(crate) fn waits(&self) -> u64 {
+        number(&self.settings()["Expanded"]["Waits"]).unwrap_or(0)
+    }
+
+    /// Whether it is for one of the relays that follow this resource's own Delete.
+    pub(crate) fn is_relay_of(&self, resource: &ResourceKey) -> bool {
+        self.settings()["Relay"]["Of"] == resource.logical_id && !self.is_hold_relay()
+    }
+
+    pub(crate) fn is_hold_relay(&self) -> bool {
+        self.settings()["Relay"]["Hold"] == "true"
     }
 
     /// Whether it asks for the same as `earlier` did.

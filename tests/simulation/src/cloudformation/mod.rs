@@ -37,6 +37,9 @@ pub struct OpenPoints {
     pub drops_early_signals: bool,
     /// A handle lives 86,399 s. Otherwise it lives 43,199 s, and its URL has a session token.
     pub day_long_handles: bool,
+    /// A cleanup deletes a replaced resource before what it depended on in the old template.
+    /// Otherwise the new template's order counts, and those deletes run side by side.
+    pub cleans_up_in_old_order: bool,
 }
 
 impl OpenPoints {
@@ -52,6 +55,7 @@ impl OpenPoints {
             old_signatures: rng.bool(),
             drops_early_signals: rng.bool(),
             day_long_handles: rng.bool(),
+            cleans_up_in_old_order: rng.bool(),
         }
     }
 }

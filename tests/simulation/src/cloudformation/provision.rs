@@ -142,6 +142,7 @@ impl Deployer {
         let timeout = seconds(timeout.ok_or("Timeout must be at most 43200")?);
         let early = cloud.buckets.borrow().puts(handle).first().cloned();
         let next = cloud.buckets.borrow().next_put(handle);
+        cloud.bring_faults_back_before_its_end(handle);
         let signal = match early.filter(|_| !cloud.options.open_points.drops_early_signals) {
             Some(signal) => Some(signal),
             None => cloud.executor.within(timeout, next.wait()).await,

@@ -8,7 +8,7 @@ use serde_json::{Map, Value};
 use super::provision::Resources;
 use crate::cloud::SERVICE_TOKEN;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Declared {
     pub logical_id: String,
     pub resource_type: String,

@@ -64,7 +64,7 @@ impl Design {
             has_short_delete: false,
             update_timeout: setting.update_timeout,
             replace_on: percent(rng, if setting.naming == Naming::Late { 85 } else { 30 }),
-            background_rollback: percent(rng, 20),
+            background_rollback: percent(rng, 15) || setting.holds,
             in_group: setting.in_group,
         }
     }
@@ -170,14 +170,12 @@ impl Design {
         let short = setting.service_timeout * 3 / 4;
         let (create, update) = match self.form {
             Form::Plain => (short, short.min(self.update_timeout / 3)),
-            // Its wait condition starts at once, and cannot wait past twelve hours for a last poll.
-            // A handle of twelve hours brings the deadline forward by itself.
-            Form::Optimistic if setting.open_points.day_long_handles => {
-                (setting.long_timeout.min(hours(11)), self.update_timeout.min(hours(11)))
+            Form::ByHand => {
+                (setting.long_timeout.min(hours(12)), self.update_timeout.min(hours(12)))
             }
             _ => (setting.long_timeout, self.update_timeout),
         };
-        let interval = create.max(update) / self.polls_per_timeout;
+        let interval = (create.max(update) / self.polls_per_timeout).min(hours(12));
         let delete = if self.has_short_delete { short } else { setting.delete_timeout };
         let database = match setting.driver {
             Driver::Polled => Database::polled(),
@@ -205,7 +203,11 @@ impl Design {
         let optional = [
             (is_polled && !setting.polls_by_default, "Polling", polling),
             (self.replace_on, "ReplaceOn", json!(["Name"])),
-            (self.background_rollback, "Rollback", json!("background")),
+            (
+                self.background_rollback,
+                "Rollback",
+                json!(if setting.holds { "hold" } else { "background" }),
+            ),
             (self.in_group, "Throttle", json!({"Group": "api", "Rate": "5/s", "Concurrency": 1})),
             (self.form == Form::Optimistic, "Optimistic", json!(true)),
             (self.adopts, "Adopt", adopt),
@@ -224,6 +226,7 @@ fn pick_form(setting: &Setting, rng: &mut Rng) -> Form {
         rng,
         &[Plain, Plain, ByHand, ByHand, ByHand, Expanded, Expanded, Expanded, Optimistic],
     ) {
+        Plain | ByHand if (setting.takes_days() || setting.holds) && percent(rng, 80) => Expanded,
         Optimistic if setting.driver != Driver::Polled => Expanded,
         form => form,
     }

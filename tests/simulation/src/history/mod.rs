@@ -13,6 +13,7 @@ use std::{iter, ops, thread};
 
 use fastrand::Rng;
 use longhaul_core::control::{Command, CommandReply};
+use longhaul_core::time::minutes;
 
 use self::setting::Setting;
 use self::user::User;
@@ -127,6 +128,25 @@ fn tally_rare_cases(cloud: &Cloud, tally: &mut Tally) {
         if request.phase == Phase::Rollback && request.abandoned_at.is_some() {
             count("cancelled rollbacks");
         }
+        let answer = cloud.buckets.borrow().puts(request.url()).first().cloned();
+        let Some(answer) = answer else { continue };
+        if request.is_hold_relay() && answer.at > request.sent_at + minutes(20) {
+            count("hold relays that waited");
+        }
+        if request.is_hold_relay() && answer.body["Status"] == "FAILED" {
+            count("hold relays that reported a failure");
+        }
+    }
+    for object in cloud.buckets.borrow().objects.values() {
+        let Some(signal) = object.puts.first().filter(|put| put.is_a_hand_over()) else { continue };
+        count("hand-overs");
+        let around = signal.at - minutes(5)..signal.at + minutes(1);
+        if cloud.mishaps.borrow().iter().any(|at| around.contains(at)) {
+            count("hand-overs with a fault");
+        }
+    }
+    for _ in cloud.extensions.borrow().iter().filter(|it| it.granted_at.is_some()) {
+        count("command extend");
     }
     for _ in cloud.handlers.borrow().calls.iter().filter(|call| call.overran()) {
         count("calls of over 14 minutes");

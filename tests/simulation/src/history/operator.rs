@@ -1,11 +1,11 @@
-//! Someone who looks at what is running, and wakes it, cancels it or ends it by hand.
+//! Someone who looks at what is running, and wakes, extends or cancels it, or ends it by hand.
 
 use std::rc::Rc;
 use std::time::Duration;
 
 use fastrand::Rng;
 use longhaul_core::control::{Command, CommandReply, Verdict};
-use longhaul_core::time::minutes;
+use longhaul_core::time::{hours, minutes, seconds};
 use longhaul_core::{Kind, OperationId, Secret};
 
 use super::{percent, pick};
@@ -23,8 +23,13 @@ pub(super) async fn step_in(cloud: Rc<Cloud>, after: Duration, mut rng: Rng) {
     if views.is_empty() {
         return;
     }
-    let operation_id = pick(&mut rng, &views).operation_id;
+    let view = pick(&mut rng, &views);
     cloud.executor.sleep(up_to(minutes(1), &mut rng)).await;
+    if percent(&mut rng, 25) {
+        cloud.extend(&view, seconds(1) + up_to(hours(16), &mut rng)).await;
+        return;
+    }
+    let operation_id = view.operation_id;
     let command = match rng.u32(..10) {
         0..2 => Command::Wake { operation_id },
         2..5 => Command::Cancel { operation_id },

@@ -44,6 +44,8 @@ pub(super) struct Setting {
     /// A retry picks up the database of a job that failed.
     pub resumes: bool,
     pub has_operator: bool,
+    /// It writes `Rollback: hold` for `background`, and does so from the start.
+    pub holds: bool,
     /// The stack has a resource whose rollback may fail.
     pub has_fragile_sibling: bool,
     /// Other databases in the stack.
@@ -72,8 +74,14 @@ impl Setting {
             false => hours(1),
         };
         let scaled = |halves: u32| service_timeout * halves / 2;
-        let long_timeout = pick_long_timeout(driver, service_timeout, rng);
+        let mut long_timeout = pick_long_timeout(driver, service_timeout, rng);
         let other_timeout = pick_long_timeout(driver, service_timeout, rng);
+        let mut faults = if is_calm { Faults::default() } else { pick_faults(rng) };
+        // A day takes as long to simulate as several whole histories, so few have one.
+        if service_timeout == hours(1) && percent(rng, if driver == Callback { 1 } else { 7 }) {
+            long_timeout = hours(pick(rng, &[13, 20, 24, 24, 30, 30, 48, 72, 168]));
+            faults.at_hand_overs = if is_calm { 0 } else { 2 };
+        }
         Self {
             driver,
             naming,
@@ -88,9 +96,10 @@ impl Setting {
             in_group,
             resumes: percent(rng, 15) && naming != Naming::Never,
             has_operator: percent(rng, 30),
+            holds: percent(rng, 12),
             has_fragile_sibling: percent(rng, 20),
             neighbours: if is_crowded { 11 } else { usize::from(in_group) },
-            faults: if is_calm { Faults::default() } else { pick_faults(rng) },
+            faults,
             open_points: OpenPoints::pick(rng),
         }
     }
@@ -112,6 +121,11 @@ impl Setting {
             errors: pick(rng, &[0, 30, 200]),
         };
         Self { driver: Driver::Job(shape), ..setting }
+    }
+
+    /// Only the transform can hold the stack for its work.
+    pub fn takes_days(&self) -> bool {
+        self.long_timeout > hours(12)
     }
 
     pub fn job(&self) -> Option<Shape> {
@@ -218,5 +232,6 @@ fn pick_faults(rng: &mut Rng) -> Faults {
         throttled_task: some(1.0),
         abort: some(0.5),
         at_most: rng.u32(1..=12),
+        at_hand_overs: 0,
     }
 }

@@ -107,10 +107,9 @@ impl Job {
         self.failures_told().any(|failure| failure["OperationId"] == failed.operation_id)
     }
 
+    /// As its first call was told.
     pub(crate) fn deadline(&self) -> Time {
-        let deadline =
-            self.event["Longhaul"]["Deadline"].as_str().and_then(|text| text.parse().ok());
-        Time::from_millis(deadline.map_or(0, jiff::Timestamp::as_millisecond))
+        deadline_in(&self.event)
     }
 
     /// Whether the work was done by then, whatever the backend heard of it.
@@ -296,6 +295,11 @@ impl Ledger {
         let had_effect = |job: &&Job| job.plan.fate != Fate::IsRefused && job.began_at <= time;
         self.jobs.iter().filter(had_effect).rfind(|job| job.subject() == Some(thing))
     }
+}
+
+pub(crate) fn deadline_in(event: &Value) -> Time {
+    let deadline = event["Longhaul"]["Deadline"].as_str().and_then(|text| text.parse().ok());
+    Time::from_millis(deadline.map_or(0, jiff::Timestamp::as_millisecond))
 }
 
 fn text(value: &Value) -> &str {

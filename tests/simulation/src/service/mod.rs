@@ -10,5 +10,6 @@ mod plan;
 pub use self::drivers::MACHINE;
 pub(crate) use self::drivers::{FUNCTIONS, deploy_handlers};
 pub(crate) use self::ledger::Ledger;
+pub(crate) use self::ledger::deadline_in;
 pub use self::ledger::{Job, Thing};
 pub use self::plan::{Fate, Naming, Plan};

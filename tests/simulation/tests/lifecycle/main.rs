@@ -2,10 +2,13 @@
 
 mod answers;
 mod commands;
+mod days;
 mod drivers;
 mod existing_handlers;
+mod extending;
 mod handle_life;
 mod handlers;
+mod held_rollbacks;
 mod identity;
 mod interruptions;
 mod long_jobs;

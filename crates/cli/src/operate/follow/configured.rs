@@ -78,7 +78,8 @@ impl Plan {
         let has_handler = |resource: &Value| {
             let settings = &resource["Properties"]["Longhaul"];
             resource["Type"] == "AWS::CloudFormation::Stack"
-                || !settings.is_null() && settings["Ready"].is_null() && settings["Relay"].is_null()
+                || !settings.is_null()
+                    && ["Link", "Ready", "Relay"].iter().all(|key| settings[key].is_null())
         };
         let resources = root["Resources"].as_object().into_iter().flatten();
         let handled =

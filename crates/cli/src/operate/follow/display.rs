@@ -2,7 +2,7 @@
 //!
 //! A bar is the time used of the operation's timeout. Only the handler knows how far the work is.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use console::{Term, style};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
@@ -22,6 +22,8 @@ pub struct Display {
     stack_status: String,
     /// What was last said of each operation.
     states: HashMap<OperationId, String>,
+    /// The deadlines that it has warned of.
+    warned: HashSet<(OperationId, String)>,
 }
 
 enum Medium {
@@ -45,7 +47,7 @@ impl Display {
             (false, true) => Medium::Lines,
             (false, false) => Medium::Terminal(Bars { all, running: HashMap::new() }),
         };
-        Self { medium, stack_status: String::new(), states: HashMap::new() }
+        Self { medium, stack_status: String::new(), states: HashMap::new(), warned: HashSet::new() }
     }
 
     pub fn update(&mut self, stack: &Stack, deployment: &Deployment) -> Result<(), CliError> {
@@ -60,6 +62,11 @@ impl Display {
             let state = render::state(view);
             if self.states.insert(view.operation_id.clone(), state.clone()) != Some(state) {
                 self.tell_of_operation(deployment, view)?;
+            }
+            if render::is_near_deadline(view)
+                && self.warned.insert((view.operation_id.clone(), view.deadline.clone()))
+            {
+                self.note(&deadline_warning(deployment, view));
             }
         }
         if self.stack_status != stack.status {
@@ -120,6 +127,18 @@ fn label(deployment: &Deployment, view: &OperationView) -> String {
     clean(&format!("{} {}", deployment.name_of(view), render::action(view)))
 }
 
+fn deadline_warning(deployment: &Deployment, view: &OperationView) -> String {
+    let allowance = render::allowance(view);
+    // A quarter more, in whole minutes.
+    let more = render::span(allowance.div_ceil(4 * 60) * 60);
+    format!(
+        "{} times out in {}. To give it more time: longhaul extend {} {more}",
+        label(deployment, view),
+        render::span(allowance.saturating_sub(view.elapsed_seconds)),
+        view.operation_id
+    )
+}
+
 fn times(view: &OperationView) -> String {
     format!("{}/{}", render::span(view.elapsed_seconds), render::span(render::allowance(view)))
 }
@@ -164,6 +183,7 @@ impl Bars {
                 self.all.add(ProgressBar::new(render::allowance(view)).with_style(look))
             });
             bar.set_prefix(format!("{:label_width$}", label(view)));
+            bar.set_length(render::allowance(view));
             bar.set_position(view.elapsed_seconds);
             bar.set_message(format!("{:>times_width$} {}", times(view), render::state(view)));
         }

@@ -78,7 +78,12 @@ pub fn of(stack: &Stack, operations: &[OperationView]) -> Option<Outcome> {
             "{name} is {status}, and work is still running. `longhaul list {}` shows it.",
             view.stack_name
         ))),
-        _ => Some(Outcome::failed(format!("{name} is {status}."))),
+        _ => {
+            let unheard =
+                operations.iter().find(|it| it.status == Status::Failed && it.in_background);
+            let but = unheard.map(|view| format!(", but {} failed", render::subject(view)));
+            Some(Outcome::failed(format!("{name} is {status}{}.", but.unwrap_or_default())))
+        }
     }
 }
 
@@ -127,6 +132,14 @@ mod tests {
     fn a_completed_rollback_is_a_failed_deployment() {
         assert_eq!(verdict("UPDATE_ROLLBACK_COMPLETE", &[]), Some(Verdict::Failed));
         assert_eq!(verdict("UPDATE_COMPLETE", &[]), Some(Verdict::Succeeded));
+    }
+
+    #[test]
+    fn a_rollback_that_failed_in_its_cleanup_is_named() {
+        let failed = operation("Db", Status::Failed);
+        let rollback = OperationView { is_rollback: true, in_background: true, ..failed.clone() };
+        let outcome = of(&stack("UPDATE_ROLLBACK_COMPLETE"), &[failed, rollback]).unwrap();
+        assert!(outcome.message.ends_with("but the Rollback of Db in shop failed."), "{outcome:?}");
     }
 
     #[test]

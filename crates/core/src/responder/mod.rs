@@ -1,10 +1,12 @@
 //! Who is answered for an operation, when, and with which ID (rules 1 to 3, and 7).
 
-#[path = "stored/responder.rs"]
+mod chain;
+#[path = "../stored/responder.rs"]
 mod stored;
 
 use std::time::Duration;
 
+pub(crate) use self::chain::{Chain, end_of_wait};
 use crate::address::AnswerUrl;
 use crate::answer::{self, Attributes, Requester, Response};
 use crate::ids::{OperationId, PhysicalId};
@@ -23,6 +25,8 @@ pub(crate) struct Responder {
     held: Vec<HeldRequest>,
     /// A fresh handle that has not been signalled.
     handle: Option<AnswerUrl>,
+    /// The transform's wait conditions, until the last has had the outcome or CloudFormation has moved on.
+    chain: Option<Chain>,
     /// CloudFormation was answered SUCCESS, which fixed whether an Update is a replacement (rule 7).
     has_promised: bool,
     collector: Option<Collector>,
@@ -75,6 +79,14 @@ impl HeldRequest {
         self.relay
     }
 
+    pub fn id(&self) -> &OperationId {
+        &self.id
+    }
+
+    pub fn due_at(&self) -> Time {
+        self.answer_by
+    }
+
     /// How long before its `ServiceTimeout` it is answered at the latest.
     pub fn margin(&self) -> Duration {
         self.times_out_at.since(self.answer_by)
@@ -83,6 +95,30 @@ impl HeldRequest {
     /// For a request that makes no operation.
     pub fn respond(self, body: Secret<String>, shared: &mut Shared, now: Time) {
         self.send(&self.id, body, None, shared, now);
+    }
+
+    /// For a link or a relay, which has no attributes and keeps its own ID.
+    pub fn respond_passively(
+        &self,
+        outcome: &Outcome,
+        operation: &OperationId,
+        shared: &mut Shared,
+        now: Time,
+    ) {
+        let id =
+            self.requester.physical_id.clone().unwrap_or_else(|| PhysicalId::stand_in(&self.id));
+        let response = Response { requester: &self.requester, id: &id };
+        let body = match outcome {
+            Outcome::Succeeded => response.succeeded(&Attributes::default()),
+            Outcome::Failed(reason) => Err(reason.clone()),
+        };
+        self.send(
+            operation,
+            body.unwrap_or_else(|reason| response.failed(&reason)),
+            None,
+            shared,
+            now,
+        );
     }
 
     fn send(
@@ -112,7 +148,17 @@ impl HeldRequest {
 impl Responder {
     pub fn holding(request: HeldRequest, handle: Option<AnswerUrl>) -> Self {
         let collector = request.relay.map(|_| Collector::Relay);
-        Self { held: vec![request], handle, has_promised: false, collector }
+        Self { held: vec![request], handle, collector, ..Self::default() }
+    }
+
+    /// Its handle, if it has one, is the first of `length`.
+    pub fn in_a_chain(self, length: u32, sent_at: Time) -> Self {
+        let first = self.handle.as_ref().filter(|_| length > 0);
+        Self { chain: first.map(|handle| Chain::at(1, length, handle, sent_at)), ..self }
+    }
+
+    pub fn chain(&self) -> Option<Chain> {
+        self.chain
     }
 
     pub fn hold(&mut self, request: HeldRequest) {
@@ -137,7 +183,12 @@ impl Responder {
 
     /// CloudFormation has moved on, so nothing will collect the result.
     pub fn drop_collector(&mut self) {
-        self.collector = None;
+        (self.collector, self.chain) = (None, None);
+    }
+
+    /// Whether a retry, a relay or a link is still to come for the outcome.
+    pub fn expects_a_request(&self) -> bool {
+        self.collector.is_some() || self.chain.is_some()
     }
 
     pub fn owes_an_answer(&self) -> bool {
@@ -146,12 +197,16 @@ impl Responder {
 
     /// Whether CloudFormation waits for the outcome, or may come back for it.
     pub fn is_awaited(&self) -> bool {
-        self.owes_an_answer() || self.collector.is_some()
+        self.owes_an_answer() || self.expects_a_request()
     }
 
-    /// When each held request must be answered.
+    /// When each held request must be answered, and the handle given up for the next.
     pub fn limits(&self) -> impl Iterator<Item = Time> {
-        self.held.iter().map(|held| held.answer_by)
+        self.held.iter().map(|held| held.answer_by).chain(self.hands_over_at())
+    }
+
+    pub fn hands_over_at(&self) -> Option<Time> {
+        self.handle.as_ref().and(self.chain)?.hands_over_at()
     }
 
     /// The first request that cannot be held past `time`.
@@ -218,24 +273,55 @@ impl Responder {
         let body = body.unwrap_or_else(|reason| response.failed(&reason));
         request.send(&content.operation, body, carries, shared, now);
     }
+}
 
-    /// Rule 2: signals the handle, if there is one. `attributes` are the operation's own.
+/// Signals (rule 2). `operation` is its ID and the time of its arrival.
+impl Responder {
+    /// Signals the handle, if there is one. `attributes` are the operation's own.
     pub fn signal(
         &mut self,
         outcome: &Outcome,
-        (operation, arrived_at): (&OperationId, Time),
+        operation: (&OperationId, Time),
         attributes: &Attributes,
         shared: &mut Shared,
         now: Time,
     ) {
         let Some(url) = self.handle.take() else { return };
         let body = match outcome {
-            Outcome::Succeeded => answer::success_signal(operation, attributes),
-            Outcome::Failed(reason) => answer::failure_signal(operation, reason),
+            Outcome::Succeeded => answer::success_signal(operation.0, attributes),
+            Outcome::Failed(reason) => answer::failure_signal(operation.0, reason),
         };
+        self.send_signal(url, body, operation, shared, now);
+        // No link follows a wait condition that fails, or the last one.
+        self.chain.take_if(|chain| *outcome != Outcome::Succeeded || chain.is_at_its_last());
+    }
+
+    /// Lets the stack go on to the next wait condition, while the work goes on.
+    pub fn hand_over(&mut self, operation: (&OperationId, Time), shared: &mut Shared, now: Time) {
+        if let Some(url) = self.handle.take() {
+            self.send_signal(url, answer::hand_over_signal(operation.0), operation, shared, now);
+        }
+    }
+
+    /// Takes the handle that a link brings, unless the chain has gone past that link.
+    pub fn take_handle(&mut self, index: u32, handle: &AnswerUrl, sent_at: Time) {
+        if let Some(chain) = self.chain.filter(|chain| chain.current <= index) {
+            self.chain = Some(Chain::at(index, chain.length, handle, sent_at));
+            self.handle = Some(handle.clone());
+        }
+    }
+
+    fn send_signal(
+        &self,
+        url: AnswerUrl,
+        body: Secret<String>,
+        (operation, arrived_at): (&OperationId, Time),
+        shared: &mut Shared,
+        now: Time,
+    ) {
         // The wait condition starts its own clock once the response is in.
-        let condition_ends = arrived_at + hours(1) + MAX_TIMEOUT;
-        let until = url.expires_at().map_or(condition_ends, |expiry| expiry.min(condition_ends));
+        let earliest_end = self.chain.map_or(arrived_at + MAX_TIMEOUT, |chain| chain.ends_at);
+        let until = end_of_wait(&url, earliest_end + hours(1));
         let owes_a_response = shared.outbox.next_response_due().is_some();
         if owes_a_response || now < shared.history.last_response_at() + minutes(1) {
             // AWS implies, but does not promise, that a signal counts before its condition exists.

@@ -1,0 +1,67 @@
+//! The relays of `Rollback: hold` (rule 3).
+//!
+//! Each deployment has its own, so CloudFormation deletes some in every cleanup, one after another:
+//! the new ones after a rollback, and the old ones after an update. A relay's Delete is held for as
+//! long as a rollback or a Delete of the resource goes on. It belongs to no operation.
+
+#[path = "stored/hold.rs"]
+mod stored;
+
+use crate::ids::OperationId;
+use crate::outcome::Outcome;
+use crate::responder::HeldRequest;
+use crate::time::Time;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Hold {
+    waiting: Vec<HeldRequest>,
+    /// How many relays have come in this deployment.
+    used: u32,
+    /// A failure in the background that no relay has reported.
+    failure: Option<String>,
+}
+
+impl Hold {
+    pub fn begin_deployment(&mut self) {
+        (self.used, self.failure) = (0, None);
+    }
+
+    pub fn add(&mut self, relay: HeldRequest, index: u32) {
+        self.used = self.used.max(index);
+        self.waiting.push(relay);
+    }
+
+    pub fn holds(&self, request: &OperationId) -> bool {
+        self.waiting.iter().any(|relay| relay.id() == request)
+    }
+
+    pub fn used(&self) -> u32 {
+        self.used
+    }
+
+    pub fn note_failure(&mut self, reason: String) {
+        self.failure = Some(reason);
+    }
+
+    /// A relay that fails while its stack is being deleted would stop that.
+    pub fn forget_failure(&mut self) {
+        self.failure = None;
+    }
+
+    /// When each waiting relay must be answered.
+    pub fn limits(&self) -> impl Iterator<Item = Time> {
+        self.waiting.iter().map(HeldRequest::due_at)
+    }
+
+    /// The relays to answer now. A failure is reported once, so CloudFormation's next try removes
+    /// the relay.
+    pub fn release(&mut self, work_goes_on: bool, now: Time) -> Vec<(HeldRequest, Outcome)> {
+        let mut released = Vec::new();
+        let is_due = |relay: &mut HeldRequest| !work_goes_on || relay.due_at() <= now;
+        for relay in self.waiting.extract_if(.., is_due) {
+            let failure = self.failure.take_if(|_| !work_goes_on);
+            released.push((relay, failure.map_or(Outcome::Succeeded, Outcome::Failed)));
+        }
+        released
+    }
+}
