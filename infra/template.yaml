@@ -769,6 +769,9 @@ Outputs:
   Bucket:
     Description: The bucket of large records. It is kept when the stack is deleted.
     Value: !Ref Bucket
+  Version:
+    Description: The backend's release
+    Value: 0.2.0
   CallbackUrl:
     Condition: HasCallbacks
     Description: Where Callback handlers answer

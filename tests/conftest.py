@@ -15,9 +15,10 @@ from harness.backend import Backend
 from harness.cloud import Cloud
 from harness.stacks import Stack
 from harness.templates import CLI
+from support.bundles import host_bundle
 from support.direct import Direct
 from support.events import Events
-from support.handlers import Handler, handlers_template
+from support.handlers import Handler, deploy_handlers
 from support.server import serving
 
 
@@ -68,11 +69,6 @@ def stack(new_stack):
     return new_stack()
 
 
-def deploy_handlers(backend):
-    stack = Stack(backend.cloud, f"{backend.name}-handlers-{secrets.token_hex(3)}")
-    return stack.create(handlers_template(backend)).expect("CREATE_COMPLETE").outputs
-
-
 @pytest.fixture(scope="session")
 def handler_arns(backend):
     return deploy_handlers(backend)
@@ -95,6 +91,12 @@ def own_backend(cloud, name):
         return Handler(backend, deploy_handlers(backend), name)
 
     return deploy
+
+
+@pytest.fixture(scope="session")
+def bundle(tmp_path_factory):
+    """A folder like `dist/backend`, with the functions that were built for this machine."""
+    return host_bundle(tmp_path_factory)
 
 
 @pytest.fixture

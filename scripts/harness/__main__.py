@@ -5,6 +5,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -59,6 +60,7 @@ def parse_arguments() -> argparse.Namespace:
     commands.add_parser("demo", help="run the demo on an emulator of its own")
     commands.add_parser("glibc", help="check what cargo-lambda built")
     emulated = commands.add_parser("emulated", help="run a command beside a fresh emulator")
+    emulated.add_argument("--bundle", type=Path, help="install this folder of `make dist`")
     emulated.add_argument("command", nargs="+")
     confirm = commands.add_parser("confirm", help="check that the credentials are an account's")
     confirm.add_argument("--account", required=True)
@@ -81,7 +83,11 @@ def main(arguments: argparse.Namespace) -> int:
             glibc.check(lambda_binaries().values())
         case "emulated":
             with temporary_emulator() as cloud:
-                return run_with_backend(Backend(cloud, "longhaul").deploy(), arguments.command)
+                backend = Backend(cloud, "longhaul")
+                backend = (
+                    backend.install(arguments.bundle) if arguments.bundle else backend.deploy()
+                )
+                return run_with_backend(backend, arguments.command)
         case "confirm":
             sandbox_cloud(arguments.account, name="")
         case "sandbox":

@@ -13,7 +13,7 @@ from urllib.parse import urlsplit
 from harness import BINARIES, FUNCTIONS, ROOT, STATE, TARGET, HarnessError
 from harness.cloud import Cloud
 from harness.stacks import Stack
-from harness.templates import read_template
+from harness.templates import CLI, read_template
 
 TEMPLATE = ROOT / "infra" / "template.yaml"
 
@@ -24,6 +24,10 @@ EMULATOR_PARAMETERS = {
     "AnswerOrigins": "http://127.0.0.1:*",
     "EnableCallbacks": "true",
 }
+
+
+def parameter_flags(parameters: Mapping[str, str]) -> list[str]:
+    return [f"--parameter={key}={value}" for key, value in parameters.items()]
 
 
 def host_binaries() -> dict[str, Path]:
@@ -62,7 +66,13 @@ class Backend:
     def function(self, name: str) -> str:
         return f"{self.name}-{name}"
 
-    def deploy(self, binaries: Mapping[str, Path] | None = None, **parameters: str) -> "Backend":
+    def deploy(
+        self,
+        binaries: Mapping[str, Path] | None = None,
+        source: Path = TEMPLATE,
+        /,
+        **parameters: str,
+    ) -> "Backend":
         """Installs or upgrades the backend with `sam deploy`."""
         if self.cloud.emulated:
             parameters = EMULATOR_PARAMETERS | parameters
@@ -71,7 +81,7 @@ class Backend:
             self.cloud.run(
                 [
                     *("env", "SAM_CLI_POLL_DELAY=1", "sam", "deploy"),
-                    *("--template-file", _package(binaries, Path(folder))),
+                    *("--template-file", _package(source, binaries, Path(folder))),
                     *("--stack-name", self.name),
                     *("--s3-bucket", self.cloud.bucket),
                     *("--capabilities", "CAPABILITY_IAM"),
@@ -80,6 +90,16 @@ class Backend:
                     *(f'{key}="{value}"' for key, value in parameters.items()),
                 ]
             )
+        return self.adapted()
+
+    def install(self, bundle: Path, **parameters: str) -> "Backend":
+        """Installs or upgrades the backend on the emulator with `longhaul install`."""
+        flags = parameter_flags(EMULATOR_PARAMETERS | parameters)
+        self.cloud.run([CLI, "install", "--yes", "--backend", self.name, "--from", bundle, *flags])
+        return self.adapted()
+
+    def adapted(self) -> "Backend":
+        """The backend as it is now deployed, with what the emulator lacks made up for."""
         deployed = Backend(self.cloud, self.name)
         if self.cloud.emulated:
             deployed._route_callbacks_to_the_emulator()
@@ -124,24 +144,24 @@ class Backend:
             )
 
 
-def _package(binaries: Mapping[str, Path], folder: Path) -> Path:
+def _package(source: Path, binaries: Mapping[str, Path], folder: Path) -> Path:
     """What `sam build` would write: the template, with each function's code in place."""
-    template = read_template(TEMPLATE)
+    template = read_template(source)
     for resource in template["Resources"].values():
         properties = resource["Properties"]
         if "BuildProperties" in resource.get("Metadata", {}):
             name = resource["Metadata"]["BuildProperties"]["Binary"]
-            properties["CodeUri"] = str(_zip_bootstrap(binaries[name], folder / f"{name}.zip"))
+            properties["CodeUri"] = str(zip_bootstrap(binaries[name], folder / f"{name}.zip"))
         elif "CodeUri" in properties:
-            properties["CodeUri"] = str(TEMPLATE.parent / properties["CodeUri"])
+            properties["CodeUri"] = str(source.parent / properties["CodeUri"])
         if "DefinitionUri" in properties:
-            properties["DefinitionUri"] = str(TEMPLATE.parent / properties["DefinitionUri"])
+            properties["DefinitionUri"] = str(source.parent / properties["DefinitionUri"])
     packaged = folder / "template.json"
     packaged.write_text(json.dumps(template))
     return packaged
 
 
-def _zip_bootstrap(binary: Path, archive: Path) -> Path:
+def zip_bootstrap(binary: Path, archive: Path) -> Path:
     if not binary.exists():
         raise HarnessError(f"{binary} is missing; the Makefile's targets build it first")
     with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as package:

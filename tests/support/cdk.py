@@ -3,7 +3,6 @@
 The CLI itself cannot deploy here, as the emulator runs no macros.
 """
 
-import fcntl
 import json
 import os
 import shutil
@@ -15,6 +14,7 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from harness import ROOT
+from support.once import once
 
 PACKAGES = ROOT / "cdk" / "dist"
 EXAMPLES = ROOT / "examples"
@@ -29,7 +29,7 @@ def typescript_project(tmp_path_factory):
         shutil.copytree(ROOT / "tests" / "emulator" / "cdk_apps", project / "apps")
         _run(["npm", "install", "--prefer-offline", _package("js/*.tgz")], project)
 
-    return _once(tmp_path_factory, "typescript", install)
+    return once(tmp_path_factory, "typescript", install)
 
 
 def python_project(tmp_path_factory):
@@ -42,7 +42,7 @@ def python_project(tmp_path_factory):
         _run([sys.executable, "-m", "venv", ".venv"], project)
         _run([project / ".venv/bin/pip", "install", "--no-compile", *wanted], project)
 
-    return _once(tmp_path_factory, "python", install)
+    return once(tmp_path_factory, "python", install)
 
 
 def synthesise(cloud, project, app=None, **context):
@@ -86,19 +86,6 @@ def _package(pattern):
     if len(found) != 1:
         pytest.fail(f"no package matches {PACKAGES / pattern}: run `make cdk`")
     return found[0]
-
-
-def _once(tmp_path_factory, name, install):
-    """One installation serves all workers of a run, whose temporary folders are siblings."""
-    base = tmp_path_factory.getbasetemp()
-    project = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
-    with project.with_suffix(".lock").open("w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if not (project / "installed").exists():
-            shutil.rmtree(project, ignore_errors=True)
-            install(project)
-            (project / "installed").touch()
-    return project
 
 
 def _run(command, cwd, env=None):

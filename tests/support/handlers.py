@@ -3,11 +3,13 @@
 import ast
 import inspect
 import json
+import secrets
 import textwrap
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
+from harness.stacks import Stack
 from harness.waiting import wait_for
 
 PHASES = ("Create", "Update", "Rollback", "Delete")
@@ -48,6 +50,11 @@ def handlers_template(backend):
         "Outputs": {name: {"Value": {"Fn::GetAtt": [name, "Arn"]}} for name in functions}
         | {"Table": {"Value": {"Ref": "Table"}}},
     }
+
+
+def deploy_handlers(backend):
+    stack = Stack(backend.cloud, f"{backend.name}-handlers-{secrets.token_hex(3)}")
+    return stack.create(handlers_template(backend)).expect("CREATE_COMPLETE").outputs
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ mod aws;
 mod doctor;
 mod error;
 mod follow;
+mod install;
 mod operations;
 mod output;
 mod render;
 #[cfg(test)]
 mod samples;
+mod version;
 
 use std::process::ExitCode;
 
@@ -37,8 +39,12 @@ pub enum Command {
     Signal(operations::Signal),
     /// Retry a rollback or delete that is "still running", until it ends
     Resume(follow::Resume),
-    /// Check the backend, the account's concurrency and handlers' tags
+    /// Check the backend and its version, the account's concurrency and handlers' tags
     Doctor(doctor::Doctor),
+    /// Install the backend in an account and region, or upgrade it
+    Install(install::Install),
+    /// Delete the backend, and keep its records
+    Uninstall(install::Uninstall),
 }
 
 pub fn run(command: Command, account: &Account, backend: &str) -> ExitCode {
@@ -60,6 +66,8 @@ pub fn run(command: Command, account: &Account, backend: &str) -> ExitCode {
             Command::Watch(args) => follow::watch(args, &session, backend).await,
             Command::Resume(args) => follow::resume(args, &session, backend).await,
             Command::Doctor(args) => doctor::run(args, &session, backend).await,
+            Command::Install(args) => install::install(args, &session, backend).await,
+            Command::Uninstall(args) => install::uninstall(args, &session, backend).await,
         }
     };
     let outcome = tokio::runtime::Builder::new_current_thread()

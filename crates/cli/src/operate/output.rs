@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::CliError;
 
-#[derive(Clone, Copy, clap::Args)]
+#[derive(Clone, Copy, Default, clap::Args)]
 pub struct Format {
     /// Print JSON
     #[arg(long)]

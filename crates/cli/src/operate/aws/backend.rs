@@ -16,25 +16,43 @@ pub struct Backend {
 
 impl Session {
     pub async fn backend(&self, name: &str) -> Result<Backend, CliError> {
-        let stack = self.stack(name).await?.ok_or_else(|| {
+        let stack = self.backend_stack(name).await?.ok_or_else(|| {
             CliError::Permanent(format!(
                 "there is no backend {name} in {}; pass its stack's name as --backend, check \
-                 --region and --profile, or install it with `make deploy`",
+                 --region and --profile, or install it with `longhaul install`",
                 self.region
             ))
         })?;
-        let control_function = stack.outputs.get("ControlFunction").cloned().ok_or_else(|| {
-            CliError::Permanent(format!(
-                "the stack {name} ({}) has no output ControlFunction, so it is not a working \
-                 backend; pass the backend's stack as --backend",
-                stack.status
-            ))
-        })?;
-        Ok(Backend { stack, control_function, lambda: self.lambda.clone() })
+        Backend::of(self, stack)
+    }
+
+    /// A stack set names its stacks at random, so its backend is found by its export. That stack
+    /// is given the backend's name, which its functions and its handlers' tags have.
+    pub async fn backend_stack(&self, name: &str) -> Result<Option<Stack>, CliError> {
+        if let Some(stack) = self.stack(name).await? {
+            return Ok(Some(stack));
+        }
+        let Some(id) = self.exporter(&format!("{name}-ServiceToken")).await else {
+            return Ok(None);
+        };
+        let stack = self.stack(&id).await?;
+        let stack = stack.filter(|stack| stack.parameters.contains_key("BackendName"));
+        Ok(stack.map(|stack| Stack { name: name.to_owned(), ..stack }))
     }
 }
 
 impl Backend {
+    pub fn of(session: &Session, stack: Stack) -> Result<Self, CliError> {
+        let control_function = stack.outputs.get("ControlFunction").cloned().ok_or_else(|| {
+            CliError::Permanent(format!(
+                "the stack {} ({}) has no output ControlFunction, so it is not a working \
+                 backend; pass the backend's stack as --backend",
+                stack.name, stack.status
+            ))
+        })?;
+        Ok(Backend { stack, control_function, lambda: session.lambda.clone() })
+    }
+
     pub async fn list(
         &self,
         stack: Option<&str>,

@@ -1,6 +1,8 @@
 //! Every request that the CLI makes.
 
 mod backend;
+mod code_bucket;
+mod deploy;
 mod mfa;
 mod stacks;
 
@@ -49,6 +51,8 @@ pub struct Session {
     pub lambda: aws_sdk_lambda::Client,
     pub sfn: aws_sdk_sfn::Client,
     cloudformation: aws_sdk_cloudformation::Client,
+    /// For the clients that only `install` and `uninstall` need.
+    config: SdkConfig,
 }
 
 impl Session {
@@ -64,6 +68,7 @@ impl Session {
             lambda: aws_sdk_lambda::Client::new(&config),
             sfn: aws_sdk_sfn::Client::new(&config),
             cloudformation: aws_sdk_cloudformation::Client::new(&config),
+            config,
         })
     }
 }

@@ -18,7 +18,10 @@ pub struct Stack {
     pub status: String,
     /// The ID of the outermost stack, if this one is nested.
     pub root_id: Option<String>,
+    pub description: String,
+    pub parameters: BTreeMap<String, String>,
     pub outputs: BTreeMap<String, String>,
+    pub exports: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -57,13 +60,20 @@ impl Event {
 
 impl From<types::Stack> for Stack {
     fn from(stack: types::Stack) -> Self {
-        let outputs = stack.outputs.into_iter().flatten();
+        let outputs = stack.outputs.unwrap_or_default();
+        let parameters = stack.parameters.into_iter().flatten();
         Self {
             id: stack.stack_id.unwrap_or_default(),
             name: stack.stack_name.unwrap_or_default(),
             status: stack.stack_status.map(|status| status.as_str().to_owned()).unwrap_or_default(),
             root_id: stack.root_id,
+            description: stack.description.unwrap_or_default(),
+            parameters: parameters
+                .filter_map(|parameter| parameter.parameter_key.zip(parameter.parameter_value))
+                .collect(),
+            exports: outputs.iter().filter_map(|output| output.export_name.clone()).collect(),
             outputs: outputs
+                .into_iter()
                 .filter_map(|output| output.output_key.zip(output.output_value))
                 .collect(),
         }

@@ -3,10 +3,11 @@
 use std::collections::HashMap;
 
 use longhaul_core::handler::MAX_CALL;
+use semver::Version;
 use serde::Serialize;
 
 use crate::operate::aws::Stack;
-use crate::operate::{CliError, render};
+use crate::operate::{CliError, render, version};
 
 const TAG: &str = "longhaul";
 /// Below this, a stack of ordinary size has more to run at once than the account allows.
@@ -76,6 +77,21 @@ pub fn of_stack(stack: &Stack) -> Finding {
         }
         _ => Finding::error("backend", &detail, "see its events, then deploy it again"),
     }
+}
+
+pub fn of_version(backend: &Stack, cli: &Version) -> Finding {
+    let detail =
+        format!("the backend is {}, and this command is {cli}", version::as_reported(backend));
+    let fix = match version::of_backend(backend) {
+        Some(own) if own == *cli => {
+            return Finding::ok("version", &format!("the backend and this command are {cli}"));
+        }
+        Some(own) if own < *cli => {
+            "upgrade the backend with `longhaul install`, or the tool that deployed it"
+        }
+        _ => "install the longhaul-cli of the backend's version",
+    };
+    Finding::warning("version", &detail, fix)
 }
 
 pub fn of_concurrency(unreserved: i32) -> Finding {
@@ -223,6 +239,18 @@ mod tests {
         let machine =
             Machine { arn: "arn:m".into(), is_express: true, tags: function("prod").tags };
         assert_eq!(of_machine("m", Some(&machine), "prod").status, Health::Error);
+    }
+
+    #[test]
+    fn the_older_of_the_backend_and_the_command_is_the_one_to_upgrade() {
+        let fix = |reported: Option<&str>| {
+            let outputs = reported.map(|text| ("Version".to_owned(), text.to_owned()));
+            let backend = Stack { outputs: outputs.into_iter().collect(), ..stack("") };
+            of_version(&backend, &Version::new(0, 9, 0)).fix
+        };
+        assert_eq!(fix(Some("0.9.0")), None);
+        assert!(fix(None).unwrap().contains("`longhaul install`"));
+        assert!(fix(Some("0.10.0")).unwrap().contains("longhaul-cli"));
     }
 
     #[test]

@@ -10,9 +10,9 @@ use aws_sdk_sfn::types::StateMachineType;
 
 use self::findings::{Finding, Function, Health};
 use super::aws::{Backend, Session};
-use super::{CliError, Format};
+use super::{CliError, Format, version};
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 pub struct Doctor {
     /// A handler to check: a function's name or ARN, or a state machine's ARN
     #[arg(value_name = "HANDLER")]
@@ -24,7 +24,11 @@ pub struct Doctor {
 
 pub async fn run(args: Doctor, session: &Session, backend: &str) -> Result<ExitCode, CliError> {
     let backend = session.backend(backend).await?;
-    let mut found = vec![findings::of_stack(&backend.stack), control(&backend).await];
+    let mut found = vec![
+        findings::of_stack(&backend.stack),
+        findings::of_version(&backend.stack, &version::of_cli()),
+        control(&backend).await,
+    ];
     // A backend of release 0.1.0 has no job function.
     let job = backend.stack.outputs.contains_key("JobRole").then_some("job");
     for part in ["start", "poll", "signal"].into_iter().chain(job) {

@@ -1,0 +1,91 @@
+//! The files that `make dist` writes to `dist/backend`: in this command, or in a folder.
+
+use std::borrow::Cow;
+use std::path::PathBuf;
+
+use sha2::{Digest, Sha256};
+
+use super::release::Release;
+use crate::operate::CliError;
+
+static BUILT_IN: &[(&str, &[u8])] = include!(concat!(env!("OUT_DIR"), "/bundle.rs"));
+
+const TEMPLATE: &str = "template.json";
+const CHECKSUMS: &str = "SHA256SUMS";
+
+pub enum Bundle {
+    BuiltIn,
+    Folder(PathBuf),
+}
+
+impl Bundle {
+    pub fn open(folder: Option<PathBuf>) -> Result<Self, CliError> {
+        match folder {
+            Some(dist) if dist.join("backend").is_dir() => Ok(Self::Folder(dist.join("backend"))),
+            Some(folder) => Ok(Self::Folder(folder)),
+            None if BUILT_IN.is_empty() => Err(CliError::Usage(
+                "this longhaul was built by cargo, so it has no functions in it; pass the folder \
+                 that `make dist` writes as --from dist, or install the wheel longhaul-cli"
+                    .to_owned(),
+            )),
+            None => Ok(Self::BuiltIn),
+        }
+    }
+
+    pub fn release(&self) -> Result<Release, CliError> {
+        let template = String::from_utf8_lossy(&self.file(TEMPLATE)?).into_owned();
+        Release::parse(template).map_err(|cause| self.unusable(TEMPLATE, &cause))
+    }
+
+    /// The file's content, once it has matched its checksum.
+    pub fn file(&self, name: &str) -> Result<Vec<u8>, CliError> {
+        let content = self.read(name)?;
+        if !is_listed(&String::from_utf8_lossy(&self.read(CHECKSUMS)?), name, &content) {
+            return Err(self.unusable(name, &format!("it does not match {CHECKSUMS}")));
+        }
+        Ok(content.into_owned())
+    }
+
+    fn read(&self, name: &str) -> Result<Cow<'static, [u8]>, CliError> {
+        match self {
+            Self::BuiltIn => BUILT_IN
+                .iter()
+                .find_map(|&(known, content)| (known == name).then_some(content.into()))
+                .ok_or_else(|| self.unusable(name, "it is missing")),
+            Self::Folder(folder) => std::fs::read(folder.join(name))
+                .map(Cow::from)
+                .map_err(|error| self.unusable(name, &error.to_string())),
+        }
+    }
+
+    fn unusable(&self, name: &str, cause: &str) -> CliError {
+        CliError::Usage(match self {
+            Self::BuiltIn => {
+                format!("this command's {name} cannot be used ({cause}); install longhaul-cli anew")
+            }
+            Self::Folder(folder) => format!(
+                "{} cannot be used ({cause}); --from takes the folder that `make dist` writes",
+                folder.join(name).display()
+            ),
+        })
+    }
+}
+
+fn is_listed(checksums: &str, name: &str, content: &[u8]) -> bool {
+    let line = format!("{}  {name}", hex::encode(Sha256::digest(content)));
+    checksums.lines().any(|listed| listed == line)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_needs_its_own_checksum() {
+        let checksums =
+            "ba7816bf8f01cfea414140de5dae2223b00361a396177a9cb410ff61f20015ad  a.zip\r\n";
+        assert!(is_listed(checksums, "a.zip", b"abc"));
+        assert!(!is_listed(checksums, "a.zip", b"ab"));
+        assert!(!is_listed(checksums, "b.zip", b"abc"));
+    }
+}

@@ -1,0 +1,125 @@
+//! `install` and `uninstall`: the backend's own stack.
+
+mod bundle;
+mod plan;
+mod progress;
+mod release;
+mod uninstall;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::builder::NonEmptyStringValueParser;
+
+use self::bundle::Bundle;
+use self::plan::{Action, Plan, Request};
+use self::progress::Progress;
+use self::release::Release;
+pub use self::uninstall::{Uninstall, uninstall};
+use super::aws::{Session, Stack};
+use super::output::{clean, confirm, say};
+use super::{CliError, doctor};
+
+#[derive(clap::Args)]
+pub struct Install {
+    /// Set a parameter of the backend. The others keep their values
+    #[arg(long = "parameter", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    parameters: Vec<(String, String)>,
+
+    /// Upload the functions to this bucket [default: the last one used, or one of Longhaul's own]
+    #[arg(long, value_name = "NAME", value_parser = NonEmptyStringValueParser::new())]
+    bucket: Option<String>,
+
+    /// Take the template and functions from a folder that `make dist` wrote
+    #[arg(long, value_name = "DIR")]
+    from: Option<PathBuf>,
+
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+fn key_and_value(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = text.split_once('=').ok_or("write it like EnableCallbacks=true")?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
+pub async fn install(args: Install, session: &Session, name: &str) -> Result<ExitCode, CliError> {
+    let bundle = Bundle::open(args.from)?;
+    let release = bundle.release()?;
+    let parameters = args.parameters.into_iter().collect();
+    let request = Request { backend: name.to_owned(), parameters, bucket: args.bucket };
+    request.check(&release)?;
+
+    let account = session.account_id().await?;
+    let stack = settled_backend(session, name).await?;
+    let own_bucket = format!("longhaul-code-{account}-{}", session.region);
+    let plan = Plan::new(&request, &release, stack.as_ref(), &own_bucket)?;
+    let zips = release.zips(plan.architecture());
+    let contents: Vec<_> =
+        zips.iter().map(|zip| bundle.file(&zip.file)).collect::<Result<_, _>>()?;
+    say(&plan.summary(name, &release, &account, &session.region));
+    if !args.yes {
+        confirm("Go ahead?")?;
+    }
+
+    say(&clean(&format!("Uploading the functions to s3://{}", plan.bucket())));
+    let bucket = session.code_bucket(plan.bucket(), plan.is_own_bucket.then_some(&account));
+    if plan.is_own_bucket {
+        bucket.create_if_absent().await?;
+    }
+    for (zip, content) in zips.iter().zip(contents) {
+        bucket.upload(&zip.key, content).await?;
+    }
+
+    say("Deploying. If you stop this, CloudFormation goes on.");
+    let stack_id = stack.map(|stack| stack.id).unwrap_or_default();
+    deploy(session, name, &stack_id, &plan, &release).await?;
+    say(&format!("Longhaul {} is installed.", release.version));
+    doctor::run(doctor::Doctor::default(), session, name).await
+}
+
+/// Waits for what an earlier run began, or someone else.
+async fn settled_backend(session: &Session, name: &str) -> Result<Option<Stack>, CliError> {
+    let Some(mut stack) = session.backend_stack(name).await? else { return Ok(None) };
+    plan::check_is_backend(&stack)?;
+    if stack.status.ends_with("_IN_PROGRESS") {
+        say(&clean(&format!("Waiting for the stack {name}, which is {}.", stack.status)));
+        stack = Progress::of_current(session, &stack.id).follow().await?.stack;
+    }
+    Ok(Some(stack).filter(|stack| stack.status != "DELETE_COMPLETE"))
+}
+
+async fn deploy(
+    session: &Session,
+    name: &str,
+    stack_id: &str,
+    plan: &Plan,
+    release: &Release,
+) -> Result<(), CliError> {
+    match plan.action {
+        Action::CreateAgain => delete(session, stack_id).await?,
+        Action::UpdateAfterRollback { .. } => {
+            let progress = Progress::of_next(session, stack_id).await?;
+            session.continue_rollback(stack_id).await?;
+            progress.follow().await?.expect("UPDATE_ROLLBACK_COMPLETE")?;
+        }
+        Action::Create | Action::Update { .. } => {}
+    }
+    if matches!(plan.action, Action::Create | Action::CreateAgain) {
+        let stack_id = session.create_stack(name, &release.template, &plan.parameters).await?;
+        return Progress::of_current(session, &stack_id).follow().await?.expect("CREATE_COMPLETE");
+    }
+    let progress = Progress::of_next(session, stack_id).await?;
+    if !session.update_stack(stack_id, &release.template, &plan.parameters).await? {
+        say("  Nothing has changed.");
+        return Ok(());
+    }
+    progress.follow().await?.expect("UPDATE_COMPLETE")
+}
+
+async fn delete(session: &Session, stack_id: &str) -> Result<(), CliError> {
+    let progress = Progress::of_next(session, stack_id).await?;
+    session.delete_stack(stack_id).await?;
+    progress.follow().await?.expect("DELETE_COMPLETE")
+}

@@ -1,0 +1,49 @@
+"""An upgrade by `longhaul install`, while the old backend has an operation in hand."""
+
+from harness.stacks import Stack
+from support.handlers import Handler, deploy_handlers
+from support.templates import get_att, long_running, transformed
+
+STATEFUL = ("Table", "Bucket", "StartFunction", "StateMachine", "CallbackFunctionUrl")
+
+
+def upgrade_in_mid_operation(backend, install):
+    """`backend` was deployed by sam. `install()` upgrades it, and returns what it printed."""
+    cloud = backend.cloud
+    handler = Handler(backend, deploy_handlers(backend), backend.name)
+
+    def definition(size):
+        db = handler.resource(**long_running(Size=size))
+        db["Properties"]["ServiceToken"] = {"Fn::ImportValue": f"{backend.name}-ServiceToken"}
+        return transformed(Db=db, outputs={"Endpoint": get_att("Db", "Endpoint")})
+
+    def state():
+        (described,) = cloud.client("cloudformation").describe_stacks(StackName=backend.name)[
+            "Stacks"
+        ]
+        parameters = {p["ParameterKey"]: p["ParameterValue"] for p in described["Parameters"]}
+        outputs = {k: v for k, v in backend.stack.outputs.items() if k != "Version"}
+        return parameters | outputs | {f"{r}Id": backend.stack.physical_id(r) for r in STATEFUL}
+
+    def code():
+        describe = cloud.client("lambda").get_function_configuration
+        names = map(backend.function, ("start", "poll", "signal"))
+        return {describe(FunctionName=name)["CodeSha256"] for name in names}
+
+    handler.hold("Create")
+    stack = Stack(cloud, f"{backend.name}-user").create(definition("small"))
+    stack.wait_until("Db", "CREATE_COMPLETE")
+    state_before, code_before = state(), code()
+
+    printed = install()
+    assert state_before.items() <= state().items()
+    assert code().isdisjoint(code_before)
+    assert not [event for event in backend.stack.events if event.status.startswith("DELETE")]
+    assert stack.status == "CREATE_IN_PROGRESS"
+
+    handler.release()
+    assert stack.expect("CREATE_COMPLETE").outputs == {"Endpoint": "small.example"}
+    stack.update(definition("large")).expect("UPDATE_COMPLETE")
+    stack.delete().expect("DELETE_COMPLETE")
+    assert handler.history() == [("Create", None), ("Update", "db-1"), ("Delete", "db-1")]
+    return printed
