@@ -1,4 +1,5 @@
 export { Backend } from './backend';
+export { BackendStack, BackendStackProps } from './backend-stack';
 export { Job } from './job';
 export { JobProps } from './job-props';
 export { Limits, LimitsProps } from './limits';

@@ -1,6 +1,7 @@
 import { RemovalPolicy } from 'aws-cdk-lib';
 import { IRole } from 'aws-cdk-lib/aws-iam';
 import { Backend } from './backend';
+import { BackendStack } from './backend-stack';
 import { ResourceOptions } from './options';
 
 /** A job needs a `recipe` or a `definition`, and one of `allow` and `role`. */
@@ -62,9 +63,9 @@ export interface JobProps extends ResourceOptions {
   readonly removalPolicy?: RemovalPolicy;
 
   /**
-   * The deployment of Longhaul that runs the job.
+   * The deployment of Longhaul that runs the job: its names, or the `BackendStack` of this app.
    *
    * @default - the stack "longhaul" and the macro "Longhaul"
    */
-  readonly backend?: Backend;
+  readonly backend?: Backend | BackendStack;
 }

@@ -1,7 +1,8 @@
 import { Aws, CfnResource, CustomResource, Fn } from 'aws-cdk-lib';
 import { ArnPrincipal, IPrincipal } from 'aws-cdk-lib/aws-iam';
 import { Construct, IConstruct } from 'constructs';
-import { Backend, resolveBackend, useBackend } from './backend';
+import { Backend, dependOnBackend, resolveBackend, useBackend } from './backend';
+import { BackendStack } from './backend-stack';
 import { Driver } from './driver';
 import { errorAt } from './errors';
 import { JobProps } from './job-props';
@@ -12,7 +13,7 @@ import { renderSettings, writeSettings } from './settings';
 const OWN_PROPERTIES = ['ServiceToken', 'Longhaul'];
 
 /**
- * Starts an AWS job, waits for it for up to twelve hours, and stops it if the stack gives up.
+ * Starts an AWS job, waits for it for up to seven days, and stops it if the stack gives up.
  *
  * It needs no handler. `ref` is the run's ID, and `getAtt` reads the attributes of its recipe.
  */
@@ -23,8 +24,10 @@ export class Job extends CustomResource {
    * @param scope The scope of the role, which must be in the job's stack.
    * @param backend The backend, if it does not have the default name.
    */
-  public static principal(scope: IConstruct, backend?: Backend): IPrincipal {
-    const caller = new ArnPrincipal(Fn.importValue(`${resolveBackend(scope, backend).stackName}-JobRole`));
+  public static principal(scope: IConstruct, backend?: Backend | BackendStack): IPrincipal {
+    const resolved = resolveBackend(scope, backend);
+    dependOnBackend(scope, resolved);
+    const caller = new ArnPrincipal(Fn.importValue(`${resolved.stackName}-JobRole`));
     return caller.withConditions({ StringEquals: { 'sts:ExternalId': Aws.STACK_ID } });
   }
 

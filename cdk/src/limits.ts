@@ -1,6 +1,7 @@
 import { Stack, Token } from 'aws-cdk-lib';
 import { Construct } from 'constructs';
 import { Backend, resolveBackend, useBackend } from './backend';
+import { BackendStack } from './backend-stack';
 import { errorAt } from './errors';
 import { count } from './values';
 
@@ -14,11 +15,11 @@ export interface LimitsProps {
   readonly concurrency: Record<string, number>;
 
   /**
-   * The deployment of Longhaul whose macro applies the limits.
+   * The deployment of Longhaul whose macro applies the limits: its names, or the `BackendStack` of this app.
    *
    * @default - the stack "longhaul" and the macro "Longhaul"
    */
-  readonly backend?: Backend;
+  readonly backend?: Backend | BackendStack;
 }
 
 /**

@@ -1,6 +1,7 @@
 import { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Backend } from './backend';
+import { BackendStack } from './backend-stack';
 import { OperationOptions } from './options';
 
 /** Exactly one of `onEventHandler`, `stateMachine` and `callbackHandler` does the work. */
@@ -43,9 +44,9 @@ export interface ProviderProps extends OperationOptions {
   readonly callbackHandler?: IFunction;
 
   /**
-   * The deployment of Longhaul that drives the handlers.
+   * The deployment of Longhaul that drives the handlers: its names, or the `BackendStack` of this app.
    *
    * @default - the stack "longhaul" and the macro "Longhaul"
    */
-  readonly backend?: Backend;
+  readonly backend?: Backend | BackendStack;
 }

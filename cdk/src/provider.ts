@@ -1,6 +1,6 @@
 import { AspectPriority, Aspects, CfnResource, CustomResource, Fn, IResolveContext, Lazy, Stage } from 'aws-cdk-lib';
 import { Construct, IConstruct } from 'constructs';
-import { resolveBackend, ResolvedBackend, useBackend } from './backend';
+import { dependOnBackend, resolveBackend, ResolvedBackend, useBackend } from './backend';
 import { chooseDriver, Driver } from './driver';
 import { errorAt } from './errors';
 import { checkSameEnvironment, optIn } from './opt-in';
@@ -10,7 +10,7 @@ import { ProviderProps } from './provider-props';
 import { overlay, renderSettings, writeSettings } from './settings';
 
 /**
- * A custom resource provider whose operations may take up to twelve hours.
+ * A custom resource provider whose operations may take up to seven days.
  *
  * It deploys nothing. It tags its handlers for the backend, and gives each `CustomResource` that
  * has its `serviceToken` the `Longhaul` property, and that resource's stack the transform.
@@ -28,6 +28,7 @@ export class Provider extends Construct {
   constructor(scope: Construct, id: string, props: ProviderProps) {
     super(scope, id);
     this.backend = resolveBackend(this, props.backend);
+    dependOnBackend(this, this.backend);
     this.driver = chooseDriver(this, props);
     // Plain JavaScript can pass `adopt` here, and every resource would take over the same ID.
     if ((props as ResourceOptions).adopt) {
