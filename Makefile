@@ -8,13 +8,14 @@
 PYTHON ?= python3
 #: PROFILE=release  run optimised binaries on the emulator
 PROFILE ?= dev
-#: TESTS=...  files or options for pytest, in test-emulator and sandbox-test
+#: TESTS=...  files or options for pytest, in test-emulator, test-dist and sandbox-test
 TESTS ?=
 #: WORKERS=8  how many of those tests run at once
 WORKERS ?= 8
 #: BENCH=...  options for bench: --only cold|emulated|simulated, --rounds N
 BENCH ?=
-#: ARCH=x86_64  the functions' processor on AWS (default: arm64)
+#: ARCH=x86_64  the functions' processor on AWS (default: arm64, and both in dist)
+DIST_ARCHS := $(or $(ARCH),arm64 x86_64)
 ARCH ?= arm64
 #: STACK=longhaul  the stack that deploy installs
 STACK ?= longhaul
@@ -35,11 +36,14 @@ PYTEST := $(BIN)/pytest --numprocesses $(WORKERS) --dist worksteal
 WITH_CARGO_LAMBDA := PATH="$(CURDIR)/$(VENV)-lambda/bin:$$PATH"
 CDK_PACKAGES := .longhaul/cdk-packaged
 NODE_MODULES := cdk/node_modules/.package-lock.json
+RELEASE := PYTHONPATH=scripts $(BIN)/python -m release
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 BENCH_MODULES := bench/cdk-provider/node_modules/.package-lock.json
+DIST_TESTS := tests/release/test_zips.py $(addprefix tests/emulator/test_,lifecycle.py transform.py drivers.py)
 
 .PHONY: help demo up down test test-rust test-job-function test-simulation test-cdk test-emulator \
 	simulate-million simulate-broken bench-transform bench lint check-install binaries cdk lambda \
-	deploy sandbox-test lock
+	dist test-dist test-upgrade deploy sandbox-test lock
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / { printf "  %-18s %s\n", $$1, $$2 }' Makefile
@@ -102,7 +106,8 @@ lint: $(VENV)/installed $(VENV)-checkov/installed $(NODE_MODULES) ## Every forma
 	$(BIN)/cfn-lint infra/template.yaml
 	$(VENV)-checkov/bin/checkov --skip-download --quiet --compact --framework cloudformation --file infra/template.yaml
 
-check-install: ## Install the CLI outside the checkout, from git and from packaged crates
+check-install: $(VENV)/installed dist/SHA256SUMS ## Install outside the checkout: the wheel, the CDK package, git and crates
+	$(BIN)/pytest tests/release/test_wheel.py tests/release/test_cdk_deploy.py
 	scripts/check-install.sh
 
 binaries: ## Build the CLI and the functions for this machine
@@ -114,7 +119,35 @@ lambda: $(VENV)/installed $(VENV)-lambda/installed ## Build the functions for La
 	cd functions && $(WITH_CARGO_LAMBDA) cargo lambda build --locked --release --$(subst _,-,$(ARCH))
 	@$(HARNESS) glibc
 
-deploy: $(VENV)/installed $(VENV)-lambda/installed ## Install or upgrade the backend in your AWS account
+# zig links the command for an old glibc, so that the wheel fits most Linux systems.
+# Its build folder is its own, as maturin and cargo-lambda would each rebuild all that the other built.
+WHEEL_OPTIONS := $(if $(filter Linux,$(shell uname -s)),--zig --compatibility manylinux2014)
+
+dist: $(VENV)/installed $(VENV)-lambda/installed $(NODE_MODULES) ## Build a release in dist/: the backend, the wheel and the CDK packages
+	$(if $(filter-out arm64 x86_64,$(DIST_ARCHS)),$(error ARCH must be arm64 or x86_64))
+	cd functions && for arch in $(DIST_ARCHS); do \
+		$(WITH_CARGO_LAMBDA) cargo lambda build --locked --release --$$(echo $$arch | tr _ -) \
+			--output-format zip --lambda-dir "$(TARGET)/zips/$$arch" || exit 1; \
+	done
+	rm -rf dist
+	$(RELEASE) backend $(foreach arch,$(DIST_ARCHS),"$(TARGET)/zips/$(arch)")
+	cd crates/cli && LONGHAUL_BUNDLE="$(CURDIR)/dist/backend" $(WITH_CARGO_LAMBDA) \
+		maturin build --release $(WHEEL_OPTIONS) --target-dir "$(TARGET)/wheel" --out "$(CURDIR)/dist"
+	npm --prefix cdk run build
+	$(RELEASE) cdk
+	$(RELEASE) checksums
+
+# The tests of a release take the one that is there.
+dist/SHA256SUMS:
+	$(MAKE) dist
+
+test-dist: $(VENV)/installed binaries dist/SHA256SUMS ## Run the zips in dist/: this processor's on the emulator, the other's under qemu
+	$(HARNESS) emulated --bundle dist/backend -- $(PYTEST) $(or $(TESTS),$(DIST_TESTS))
+
+test-upgrade: $(VENV)/installed binaries ## Upgrade release 0.1.0 in mid-operation (needs the git history)
+	$(BIN)/pytest tests/release/test_upgrade.py
+
+deploy: $(VENV)/installed $(VENV)-lambda/installed ## Build the backend, and deploy it to your AWS account with sam
 	@# sam cannot pass --locked on to cargo.
 	@cargo metadata --locked --format-version 1 > /dev/null
 	$(WITH_CARGO_LAMBDA) $(BIN)/sam build --template-file infra/template.yaml --parameter-overrides Architecture=$(ARCH)

@@ -1,6 +1,6 @@
 #!/bin/sh
 # Installs the CLI as its users do, from a git URL and from packaged crates, and runs each result
-# outside the checkout. It takes the last commit, and builds the SDK anew: allow ten minutes.
+# outside the checkout. It takes the last commit. The first run builds the SDK: allow ten minutes.
 set -eu
 
 checkout=$(cd "$(dirname "$0")/.." && pwd)
@@ -9,9 +9,10 @@ trap 'rm -rf "$work"' EXIT
 trap 'exit 130' INT TERM
 cd "$work"
 
-# Both installs share one unoptimised build of the dependencies.
-export CARGO_TARGET_DIR="$work/target"
+# Both installs share one unoptimised build of the dependencies, and so do later runs.
+export CARGO_TARGET_DIR="$checkout/target/check-install"
 export CARGO_PROFILE_DEV_DEBUG=false
+export CARGO_INCREMENTAL=0
 
 cat > template.yaml <<'END'
 Transform: Longhaul
@@ -28,6 +29,9 @@ try() {
     "$1/bin/longhaul" check template.yaml
     "$1/bin/longhaul" expand template.yaml | grep -q 'AWS::CloudFormation::WaitCondition'
     "$1/bin/longhaul" completions bash | grep -q resume
+    # With no functions in it, it stops before it would send a request.
+    AWS_EC2_METADATA_DISABLED=true AWS_CONFIG_FILE=/dev/null "$1/bin/longhaul" install \
+        --region us-east-1 --endpoint-url http://127.0.0.1:9 2>&1 | grep -q -e '--from dist'
     echo "ok: installed from $1"
 }
 
@@ -35,7 +39,7 @@ git clone --quiet "$checkout" clone
 cargo install --debug --locked --root git --git "file://$work/clone" longhaul
 try git
 
-(cd clone && cargo package --locked --no-verify -p longhaul-core -p longhaul-template -p longhaul)
+(cd clone && cargo package --target-dir ../target --locked --no-verify -p longhaul-core -p longhaul-template -p longhaul)
 rm -rf clone
 mkdir unpacked
 for crate in target/package/*.crate; do
