@@ -31,7 +31,13 @@ class Mutation(NamedTuple):
 
 
 MUTATIONS = [
-    Mutation(2, "a handle is never given up for the next", "hand_over", "self.handle = None; return;", "Protocol"),
+    Mutation(
+        2,
+        "a handle is never given up for the next",
+        "hand_over",
+        "self.handle = None; return;",
+        "Protocol",
+    ),
     Mutation(
         2,
         "a link passes while the work goes on",
@@ -41,7 +47,13 @@ MUTATIONS = [
         "return self.responder.signal(&Outcome::Succeeded, (&self.id, now), self.work.attributes(), shared, now);",
         "WaitedForTheWork",
     ),
-    Mutation(3, "hold relays pass at once", "keeps_hold_relays_waiting", "return false;", "WaitedForTheWork"),
+    Mutation(
+        3,
+        "hold relays pass at once",
+        "keeps_hold_relays_waiting",
+        "return false;",
+        "WaitedForTheWork",
+    ),
     Mutation(
         3,
         "a Delete is left to hold relays that do not exist",
@@ -49,7 +61,9 @@ MUTATIONS = [
         "return self.kind == Kind::Delete;",
         "WaitedForTheWork",
     ),
-    Mutation(4, "extend goes past the last wait condition", "held_until", "return None;", "Protocol"),
+    Mutation(
+        4, "extend goes past the last wait condition", "held_until", "return None;", "Protocol"
+    ),
     Mutation(
         3,
         "a request is held past its ServiceTimeout",

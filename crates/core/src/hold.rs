@@ -7,10 +7,29 @@
 #[path = "stored/hold.rs"]
 mod stored;
 
+use std::time::Duration;
+
 use crate::ids::OperationId;
 use crate::outcome::Outcome;
+use crate::request::Properties;
 use crate::responder::HeldRequest;
+use crate::settings::Generated;
 use crate::time::Time;
+
+/// The hold relays of one template.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct HoldRelays {
+    pub count: u32,
+    /// How long one can be held. The transform gives them the resource's own `ServiceTimeout`.
+    pub each: Duration,
+}
+
+impl HoldRelays {
+    pub fn of(properties: &Properties, generated: &Generated) -> Option<Self> {
+        let (count, each) = (generated.hold_relays, properties.service_timeout().hold());
+        (count > 0).then_some(Self { count, each })
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Hold {
@@ -35,8 +54,13 @@ impl Hold {
         self.waiting.iter().any(|relay| relay.id() == request)
     }
 
-    pub fn used(&self) -> u32 {
-        self.used
+    /// Until when those of `relays` that are waiting, or are still to come after `from`, can hold the
+    /// stack. `None` if there are no such relays.
+    pub fn reach(&self, relays: Option<HoldRelays>, from: Time) -> Option<Time> {
+        let HoldRelays { count, each } = relays?;
+        let to_come = count.saturating_sub(self.used);
+        let reach = self.limits().fold(from, Time::max) + each * to_come;
+        (to_come > 0 || !self.waiting.is_empty()).then_some(reach)
     }
 
     pub fn note_failure(&mut self, reason: String) {

@@ -82,7 +82,7 @@ impl Operations {
         self.active().any(|other| {
             let deletes_unnamed = other.kind() == Kind::Delete
                 && inventory[other.scope().target()].failures().include_an_unnamed_create();
-            (op.cause() == Cause::Request && other.is_cleanup())
+            (op.cause() == Cause::Request && other.is_own_cleanup())
                 || (op.kind() == Kind::Create && deletes_unnamed)
         })
     }

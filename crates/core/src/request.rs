@@ -146,7 +146,7 @@ impl Request {
             .filter(|key| !replaced.contains(&key.as_str()))
             .filter_map(|key| Some((key.clone(), json::member(members, key)?)));
         Self {
-            service_timeout: ServiceTimeout::from_property(properties.own.0.get("ServiceTimeout")),
+            service_timeout: properties.service_timeout(),
             rest: Secret::new(rest.collect()),
             id,
             requester,
@@ -309,12 +309,16 @@ impl Properties {
         self.read_settings().0
     }
 
-    fn read_settings(&self) -> (Reading, Generated) {
+    pub fn read_settings(&self) -> (Reading, Generated) {
         let Some(message) = self.fault.clone() else {
             return Settings::parse_all(&self.settings.0);
         };
         let errors = vec![Problem { path: "Properties".to_owned(), message }];
         (Reading { errors, ..Reading::default() }, Generated::default())
+    }
+
+    pub fn service_timeout(&self) -> ServiceTimeout {
+        ServiceTimeout::from_property(self.own.0.get("ServiceTimeout"))
     }
 
     pub fn extras(&self) -> Extras {

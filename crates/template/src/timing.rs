@@ -155,9 +155,10 @@ impl Timing {
             if kind == Kind::Delete {
                 let relays = relays_for(stated);
                 self.relays = self.relays.max(relays);
-                // A cleanup may delete the first of them beside the replaced resource, not after it.
+                // A cleanup may not wait for the replaced resource before it deletes them. The first
+                // can then pass before that Delete has come, and the second waits beside it.
                 if relays > 0 && holds {
-                    self.hold_relays = self.hold_relays.max(relays.saturating_add(1));
+                    self.hold_relays = self.hold_relays.max(relays.saturating_add(2));
                 }
             }
             let is_new = self.beyond_service_timeout.iter().all(|overrun| overrun.kind != kind);

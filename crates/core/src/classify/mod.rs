@@ -187,6 +187,10 @@ impl<'a> Classifier<'a, '_> {
             self.operations.find(&link.operation).filter(is_chained),
             &self.request.handle,
         ) {
+            // A retry after `--disable-rollback` may come days after the handle was made.
+            (_, Some(handle)) if handle.has_expired(self.now) => {
+                "This link's WaitHandle has expired".to_owned()
+            }
             (Some(to), Some(handle)) => return Intent::Link { to, index: link.index, handle },
             (None, _) => {
                 format!("Operation {} of {} is not waited for any more", link.operation, link.of)

@@ -12,7 +12,7 @@ use crate::responder::{Content, HeldRequest};
 use crate::secret::Secret;
 use crate::settings::{REVISION_ATTRIBUTE, Rollback};
 use crate::shared::Shared;
-use crate::time::{ServiceTimeout, Time};
+use crate::time::Time;
 
 impl Operation {
     /// Holds a request until the operation ends, which it may have done already.
@@ -92,7 +92,7 @@ impl Operation {
             self.responder.answer_early(&request, &outcome, &content, shared, now);
             if goes_to_hold_relays {
                 self.responder.drop_collector();
-                self.cause = Cause::Cleanup { earlier_tries: 0 };
+                self.cause = Cause::Cleanup { earlier_tries: 0, was_requested: true };
             }
         }
         if hands_over {
@@ -120,17 +120,12 @@ impl Operation {
         self.responder.handle().map(|_| "the wait condition holds the stack")
     }
 
-    /// Whether this is the Delete of a replaced resource, and the relays of its template that are
-    /// still to come last until its deadline.
+    /// Whether this is the Delete of a replaced resource, and the hold relays of its template last
+    /// until its deadline.
     fn is_covered_by_hold_relays(&self, shared: &Shared, now: Time) -> bool {
-        let to_come = self.plan.hold_relays.saturating_sub(shared.hold.used());
-        let stated =
-            || self.event.0.object("ResourceProperties")?.string("ServiceTimeout").map(Into::into);
         (self.kind, self.cause) == (Kind::Delete, Cause::Request)
-            && to_come > 0
             && shared.inventory.has_been_replaced(self.scope.target())
-            && self.cut_off_at()
-                <= now + ServiceTimeout::from_property(stated().as_ref()).hold() * to_come
+            && shared.hold.reach(self.plan.hold_relays, now) >= Some(self.cut_off_at())
     }
 
     pub(super) fn final_content(&self, scope: Scope) -> Content {

@@ -5,6 +5,7 @@ use crate::address::AnswerUrl;
 use crate::answer::Attributes;
 use crate::context::Context;
 use crate::driver::Work;
+use crate::hold::HoldRelays;
 use crate::ids::OperationId;
 use crate::inventory::{Physical, PhysicalKey, Scope};
 use crate::kind::Kind;
@@ -24,7 +25,7 @@ impl Operation {
     ) -> Self {
         let mut plan = Plan::new(&request.properties, &request.reading, request.kind(), context);
         plan.replaces = request.action.old().is_some_and(|old| is_replacement(request, old));
-        plan.hold_relays = request.generated.hold_relays;
+        plan.hold_relays = HoldRelays::of(&request.properties, &request.generated);
         let mut timeline = Timeline::default();
         timeline.note(now, &format!("{} requested", request.kind()));
         for warning in &request.reading.warnings {
@@ -100,13 +101,19 @@ impl Operation {
     pub fn undone_update(&self, update: &Properties, context: &Context) -> Self {
         let mut undone = self.clone();
         undone.plan = Plan::new(update, &update.reading(), Kind::Delete, context);
+        undone.plan.hold_relays = self.plan.hold_relays;
         undone.event.0.insert("ResourceProperties", &update.own);
         undone
     }
 
     /// Longhaul's own Delete of `replacement`, by this operation's handlers and with its properties.
     pub fn cleanup(&self, id: OperationId, replacement: PhysicalKey, now: Time) -> Self {
-        let mut cleanup = self.delete(id, replacement, Cause::Cleanup { earlier_tries: 0 }, now);
+        let mut cleanup = self.delete(
+            id,
+            replacement,
+            Cause::Cleanup { earlier_tries: 0, was_requested: false },
+            now,
+        );
         cleanup.note(
             now,
             "Deleting a replacement that was cancelled before CloudFormation heard of it",
@@ -117,9 +124,11 @@ impl Operation {
     /// The next try of this cleanup, if it is to get one should it fail. CloudFormation tries three
     /// times too. A try has a new ID, since a handler may remember that the last one failed.
     pub fn next_try(&self, now: Time) -> Option<Self> {
-        let Cause::Cleanup { earlier_tries: earlier @ ..2 } = self.cause else { return None };
+        let Cause::Cleanup { earlier_tries: earlier @ ..2, was_requested } = self.cause else {
+            return None;
+        };
         let id = OperationId::derive(&["cleanup", self.id.as_str()]);
-        let cause = Cause::Cleanup { earlier_tries: earlier + 1 };
+        let cause = Cause::Cleanup { earlier_tries: earlier + 1, was_requested };
         let mut again = self.delete(id, self.scope.target(), cause, now);
         again.note(now, &format!("Deleting it again, as operation {} failed", self.id));
         (!self.responder.is_awaited()).then_some(again)

@@ -7,6 +7,7 @@ use super::{Cause, Operation};
 use crate::driver::Stage;
 use crate::duration;
 use crate::handler::Mailbox;
+use crate::hold::Hold;
 use crate::kind::Kind;
 use crate::outbox::Notice;
 use crate::request::Request;
@@ -131,13 +132,14 @@ impl Operation {
     }
 
     /// The error says why it cannot have this deadline.
-    pub fn check_extension(&self, deadline: Time, now: Time) -> Result<(), String> {
+    pub fn check_extension(&self, deadline: Time, hold: &Hold, now: Time) -> Result<(), String> {
         if !self.is_active() || self.deadline() <= now {
             return Err("it has ended, or is past its deadline".to_owned());
         }
         let longest = (self.arrived_at + max_timeout(self.kind), "that is the longest timeout");
-        let (latest, why) = self.held_until().map_or(longest, |held| held.min(longest));
-        match latest.since(self.deadline()) {
+        let (latest, why) = self.held_until(hold, now).map_or(longest, |held| held.min(longest));
+        // The CLI adds to the deadline as it is shown, in whole seconds.
+        match latest.since(Time::from_millis(self.deadline().millis() / 1000 * 1000)) {
             _ if deadline <= latest.max(self.deadline()) => Ok(()),
             most if most < seconds(1) => Err(format!("no time can be added, as {why}")),
             most => Err(format!("at most {} can be added, as {why}", rounded_down(most))),
@@ -162,11 +164,17 @@ impl Operation {
         self.planned_driver()?.mailbox()
     }
 
-    /// The latest deadline that is of any use, and why: after it, the stack gives the work up. A
-    /// rollback, a Delete, and work that is "still running" have none, as retries go on waiting.
-    fn held_until(&self) -> Option<(Time, &'static str)> {
+    /// The latest deadline that is of any use, and why: after it, the stack gives the work up or goes
+    /// on without it. There is none for work that retries wait for, or that ends in the background anyway.
+    fn held_until(&self, hold: &Hold, now: Time) -> Option<(Time, &'static str)> {
         if self.kind == Kind::Delete || self.cause == Cause::Rollback {
-            return None;
+            let is_left_to_relays =
+                self.cause != Cause::Request && self.responder.collector().is_none();
+            let answered_at = self.responder.limits().fold(now, Time::max);
+            let reach =
+                hold.reach(self.plan.hold_relays.filter(|_| is_left_to_relays), answered_at)?;
+            let why = "its last relay ends then";
+            return (self.deadline() <= reach).then(|| (reach - self.plan.last_poll_time(), why));
         }
         let wait_ends_at = match (self.responder.chain(), self.responder.handle()) {
             (Some(chain), _) => chain.reach(),

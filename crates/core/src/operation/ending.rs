@@ -51,6 +51,7 @@ impl Operation {
         if let Outcome::Failed(reason) = &outcome
             && view.in_background
             && because != Because::ItIsSuperseded
+            && shared.hold.reach(self.plan.hold_relays, now).is_some()
         {
             let subject = format!("The {} of {}", self.title(), shared.key.logical_id);
             shared.hold.note_failure(format!("{subject} failed: {reason}"));

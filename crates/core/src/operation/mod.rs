@@ -57,10 +57,12 @@ pub(crate) struct Operation {
 pub(crate) enum Cause {
     Request,
     Rollback,
-    /// A Delete that CloudFormation will not repeat: Longhaul's own, of a replacement whose ID it
-    /// never got (rule 7), or that of a replaced resource once relays have taken over (rule 3).
+    /// A Delete that Longhaul repeats if it fails, since CloudFormation will not.
     Cleanup {
         earlier_tries: u32,
+        /// CloudFormation asked for it, and was answered early for hold relays to take over (rule 3).
+        /// Otherwise it is of a replacement whose ID CloudFormation never got (rule 7).
+        was_requested: bool,
     },
 }
 
@@ -107,8 +109,8 @@ impl Operation {
         self.is_ended() && !self.responder.expects_a_request()
     }
 
-    pub fn is_cleanup(&self) -> bool {
-        matches!(self.cause, Cause::Cleanup { .. })
+    pub fn is_own_cleanup(&self) -> bool {
+        matches!(self.cause, Cause::Cleanup { was_requested: false, .. })
     }
 
     /// Whether it is work that a cleanup should wait for.

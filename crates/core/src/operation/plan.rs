@@ -5,6 +5,7 @@ use std::time::Duration;
 use crate::arn::Arn;
 use crate::context::Context;
 use crate::driver::{Policy, Run};
+use crate::hold::HoldRelays;
 use crate::ids::{OperationId, PhysicalId};
 use crate::kind::Kind;
 use crate::request::Properties;
@@ -34,8 +35,8 @@ pub(super) struct Plan {
     pub replaces: bool,
     pub adopted: Option<PhysicalId>,
     pub expanded: Expanded,
-    /// The relays of `Rollback: hold` in the template that the request came from.
-    pub hold_relays: u32,
+    /// Those that a cleanup deletes beside it: of the template that it deletes or rolls back from.
+    pub hold_relays: Option<HoldRelays>,
 }
 
 impl Plan {
@@ -65,14 +66,15 @@ impl Plan {
             replaces: false,
             adopted: settings.adopt.as_ref().map(|adopt| adopt.id.clone()),
             expanded: settings.expanded,
-            hold_relays: 0,
+            hold_relays: None,
         }
     }
 
     /// A rollback carries the settings from before the update. The update may have changed them for
     /// the very work that is now undone, so its settings count too.
     pub fn allow_for(&mut self, update: &Properties, restored: &Properties) {
-        let settings = update.reading().settings;
+        let (Reading { settings, .. }, generated) = update.read_settings();
+        self.hold_relays = HoldRelays::of(update, &generated);
         self.timeout = self.timeout.max(settings.timeouts.of(Kind::Update));
         if settings.rollback == Rollback::Background {
             self.rollback = Rollback::Background;

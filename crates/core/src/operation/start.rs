@@ -74,7 +74,9 @@ impl Operation {
         }
         let due = Due::at(match self.cause {
             // What made the last try fail gets a moment to pass.
-            Cause::Cleanup { earlier_tries: 1.. } => now + (self.plan.timeout / 10).min(minutes(1)),
+            Cause::Cleanup { earlier_tries: 1.., .. } => {
+                now + (self.plan.timeout / 10).min(minutes(1))
+            }
             _ => now,
         });
         match self.plan.throttle {

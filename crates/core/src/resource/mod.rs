@@ -402,7 +402,7 @@ impl Resource {
         now: Time,
     ) -> Result<Option<Mailbox>, String> {
         let op = &self.operations[self.unended(id)?];
-        op.check_extension(deadline, now).map(|()| op.mailbox())
+        op.check_extension(deadline, &self.shared.hold, now).map(|()| op.mailbox())
     }
 
     /// Moves the deadline, and never back. It is a time and not a length, so it is safe to repeat.
@@ -413,7 +413,7 @@ impl Resource {
         now: Time,
     ) -> Result<OperationView, String> {
         let at = self.unended(id)?;
-        self.operations[at].check_extension(deadline, now)?;
+        self.operations[at].check_extension(deadline, &self.shared.hold, now)?;
         self.operations[at].extend(deadline, now);
         // A look at the queue leaves a ticket there, which must have the new deadline.
         self.call.take_if(|it| it.operation() == id && it.purpose() == Purpose::Queue);

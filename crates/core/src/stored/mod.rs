@@ -164,6 +164,8 @@ pub struct Operation {
     pub timeline: Vec<(Time, String)>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub earlier_tries: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_requested: bool,
     /// Format 2, unless it is at its last wait condition.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub chain: Option<Chain>,
@@ -209,7 +211,7 @@ pub struct Plan {
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_to_warn: bool,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub hold_relays: u32,
+    pub hold_relays: Option<(u32, Duration)>,
 }
 
 #[derive(Serialize, Deserialize)]

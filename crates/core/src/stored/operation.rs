@@ -3,6 +3,7 @@
 use super::state::{Due, Ending, Remaining};
 use super::{Cause, Membership, Operation, Plan, State};
 use crate::driver::{Policy, Run};
+use crate::hold::HoldRelays;
 use crate::inventory::Scope;
 use crate::outcome::Outcome;
 use crate::request::Change;
@@ -42,10 +43,12 @@ impl From<Operation> for stored::Operation {
             State::Draining { remaining: Remaining::Nothing, .. } => Phase::Quiet,
             State::Ended(_) => Phase::Concluded,
         };
-        let (cause, earlier_tries) = match op.cause {
-            Cause::Request => (stored::Cause::Request, 0),
-            Cause::Rollback => (stored::Cause::Rollback, 0),
-            Cause::Cleanup { earlier_tries } => (stored::Cause::Cleanup, earlier_tries),
+        let (cause, earlier_tries, was_requested) = match op.cause {
+            Cause::Request => (stored::Cause::Request, 0, false),
+            Cause::Rollback => (stored::Cause::Rollback, 0, false),
+            Cause::Cleanup { earlier_tries, was_requested } => {
+                (stored::Cause::Cleanup, earlier_tries, was_requested)
+            }
         };
         let (waiters, handle, promised, claim, chain) = op.responder.into();
         let Change { from, to, work: towards } = op.change;
@@ -69,6 +72,7 @@ impl From<Operation> for stored::Operation {
             claim,
             timeline: op.timeline.entries().to_vec(),
             earlier_tries,
+            was_requested,
             chain,
         }
     }
@@ -113,7 +117,10 @@ impl TryFrom<stored::Operation> for Operation {
             cause: match op.cause {
                 stored::Cause::Request => Cause::Request,
                 stored::Cause::Rollback => Cause::Rollback,
-                stored::Cause::Cleanup => Cause::Cleanup { earlier_tries: op.earlier_tries },
+                stored::Cause::Cleanup => Cause::Cleanup {
+                    earlier_tries: op.earlier_tries,
+                    was_requested: op.was_requested,
+                },
             },
             arrived_at: op.arrived_at,
             change: Change { from, to, work },
@@ -156,7 +163,7 @@ impl From<Plan> for stored::Plan {
             create_timeout: plan.create_timeout,
             extended_by: plan.extended_by,
             is_to_warn: plan.is_to_warn,
-            hold_relays: plan.hold_relays,
+            hold_relays: plan.hold_relays.map(|relays| (relays.count, relays.each)),
         }
     }
 }
@@ -176,7 +183,7 @@ impl From<stored::Plan> for Plan {
             full_timeout: plan.full_timeout,
             extended_by: plan.extended_by,
             is_to_warn: plan.is_to_warn,
-            hold_relays: plan.hold_relays,
+            hold_relays: plan.hold_relays.map(|(count, each)| HoldRelays { count, each }),
             create_timeout: plan.create_timeout,
             delete_timeout: plan.delete_timeout,
             throttle: plan.throttle,

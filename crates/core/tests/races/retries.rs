@@ -239,3 +239,21 @@ fn a_rollback_from_an_earlier_failed_update_is_not_refused_for_its_spent_handle(
         assert_eq!(event["Longhaul"]["IsRollback"], true);
     }
 }
+
+#[test]
+fn a_link_that_is_retried_after_its_handle_has_expired_fails() {
+    let handle =
+        |name: &str, life: i64| format!("http://127.0.0.1/{name}?Expires={}", 1_800_000_000 + life);
+    let expanded = json!({"Ready": true, "Waits": 2});
+    let mut story = created(&sized(
+        "small",
+        json!({"OnEvent": "f", "WaitHandle": handle("1", 43_199), "Expanded": expanded}),
+    ));
+    let link =
+        json!({"Of": "Db", "Index": 2, "Revision": story.responses[0]["Data"]["LonghaulRevision"]});
+    story.wait_minutes(24 * 60);
+
+    story.create(&json!({"Longhaul": {"Link": link, "WaitHandle": handle("2", 43_260)}}));
+
+    assert!(story.last("Reason").starts_with("This link's WaitHandle has expired; change"));
+}

@@ -128,7 +128,8 @@ fn held_rollback(
             place,
             format!(
                 "{id} has `Rollback: hold`: every deployment that may update it makes {} more \
-                 resources, and its dependents roll back before its own rollback has ended",
+                 resources, which hold a rollback for up to 12h, and its dependents roll back before \
+                 its own rollback has ended",
                 timing.hold_relays
             ),
             "Keep it if they can do so; otherwise remove it, and run `longhaul resume` for a long rollback",

@@ -96,7 +96,7 @@ fn hold_relays_follow_the_update_timeout_or_a_longer_delete() {
         ("Rollback: background, Timeouts: {Update: 6h}", Value::Null),
         ("Rollback: ' Hold', Timeouts: {Update: 6h}", json!(6)),
         ("Rollback: !If [Big, hold, wait], Timeouts: {Update: 7d}", json!(13)),
-        ("Rollback: hold, Timeouts: {Update: 2h, Delete: 5h}", json!(6)),
+        ("Rollback: hold, Timeouts: {Update: 2h, Delete: 5h}", json!(7)),
     ] {
         assert_eq!(expanded(settings, "")["HoldRelays"], relays, "{settings}");
     }

@@ -21,6 +21,7 @@ fn main() {
         "call_seconds": CALL.as_secs_f64(),
         "worst_cases": worst_cases(&longest),
         "longest": bill(&longest),
+        "a_week": bill(&run(hours(7 * 24) - minutes(5))),
         "under_an_hour": bill(&run(minutes(55))),
         "hundred": bill(&run_together(minutes(10), 100, DEFAULT_QUOTA)),
         "thousand": bill(&run_together(minutes(10), 1000, DEFAULT_QUOTA)),
@@ -38,8 +39,9 @@ fn run(takes: Duration) -> World {
 fn run_together(takes: Duration, operations: usize, concurrency: usize) -> World {
     let world = World::with(Options { narrate: false, concurrency, ..Options::default() });
     world.plan_jobs(move |_| Plan { takes, first_call: CALL, poll: CALL, ..Plan::default() });
-    let timeout = if takes <= minutes(55) { "1h" } else { "12h" };
-    let database = Database::polled().setting("Timeouts.Create", timeout);
+    let timeout =
+        [1, 12, 7 * 24].into_iter().find(|count| takes < hours(*count)).expect("a timeout");
+    let database = Database::polled().setting("Timeouts.Create", format!("{timeout}h"));
     let template = (0..operations.min(RESOURCES_IN_A_STACK))
         .fold(Template::default(), |all, index| all.with(&format!("Db{index}"), &database))
         .expanded();

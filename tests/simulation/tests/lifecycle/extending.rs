@@ -36,7 +36,7 @@ fn beyond_what_can_hold_the_stack_it_is_refused_with_the_most_that_can_be_added(
         (within("167h").expanded(), "1h", "longest timeout"),
         (within("8h").waiting_for("Db", ""), "3h56m", "last wait condition"),
         (Template::of(first_release).waiting_for("Db", ""), "17m", "last wait condition"),
-        (within("20m"), "33m", "ServiceTimeout"),
+        (within("20m"), "34m", "ServiceTimeout"),
     ] {
         let (world, stack) = scene();
         stack.begin_deploy_without_rollback(template);

@@ -124,3 +124,45 @@ fn without_it_the_still_running_reason_names_the_setting() {
         .saying("Longhaul.Rollback: hold");
     world.check();
 }
+
+#[test]
+fn a_held_rollback_can_be_extended_only_as_far_as_its_relays_last() {
+    let (world, stack) = scene();
+    stack.deploy(with_network(holding().takes(Update, hours(6) + minutes(10)))).is(CreateComplete);
+    stack.begin_deploy(failing_update(holding()));
+    world.run_for(hours(5));
+
+    assert!(world.extend(hours(1)).unwrap_err().contains("its last relay ends then"));
+    world.extend(minutes(20)).unwrap();
+
+    assert!(stack.wait().is(UpdateRollbackComplete).took > hours(6) + minutes(10));
+    assert_eq!(background_alarms(&world), 0);
+    world.check();
+}
+
+#[test]
+fn a_failure_after_the_last_relay_does_not_stop_a_later_deletion_of_the_stack() {
+    let (world, stack) = scene();
+    let database = holding().setting("Timeouts.Update", "20h").retained();
+    let first = database.clone().takes(Update, hours(18)).fated(Update, Fate::FailsAtTheEnd);
+    stack.deploy(with_network(first)).is(CreateComplete);
+    stack.deploy(failing_update(database)).is(UpdateRollbackComplete);
+    world.settle();
+
+    stack.delete().is(DeleteComplete);
+
+    assert_eq!(background_alarms(&world), 1);
+    world.check();
+}
+
+#[test]
+fn tries_of_a_replacements_delete_that_outlast_the_relays_hold_back_no_update() {
+    let (world, stack, _) = replace(OpenPoints::default(), hours(7), Fate::FailsAtTheEnd);
+    let resized = holding().setting("Timeouts.Delete", "8h").named("other").sized("large");
+
+    stack.deploy(with_network(resized)).is(UpdateComplete);
+
+    let update = world.jobs().into_iter().rfind(|job| job.kind == Update).unwrap();
+    assert!(update.began_at < EPOCH + hours(11), "{:?}", update.began_at);
+    world.check();
+}

@@ -129,8 +129,8 @@ fn label(deployment: &Deployment, view: &OperationView) -> String {
 
 fn deadline_warning(deployment: &Deployment, view: &OperationView) -> String {
     let allowance = render::allowance(view);
-    // A quarter more, in whole minutes.
-    let more = render::span(allowance.div_ceil(4 * 60) * 60);
+    // A quarter more, in whole minutes, but no more than the transform always leaves room for.
+    let more = render::span(allowance.div_ceil(4 * 60).min(20) * 60);
     format!(
         "{} times out in {}. To give it more time: longhaul extend {} {more}",
         label(deployment, view),
