@@ -86,6 +86,7 @@ class Report:
         figures = [
             self.operation("An operation of 55 min", "under_an_hour"),
             self.operation("An operation of 12 h", "longest", limit=0.10),
+            self.operation("An operation of 7 days", "a_week", limit=1.50),
             self.idle(),
             self.crowd("Each of 100 at once", "hundred"),
             self.crowd("Each of 1,000, quota 2,000", "thousand_with_room"),

@@ -1,5 +1,5 @@
 Transform: [Longhaul, AWS::Serverless-2016-10-31]
-Description: Holds a release for almost twelve hours, until a person approves it.
+Description: Holds a release for up to twelve hours, until a person approves it.
 
 Parameters:
   Release: {Type: String}
@@ -25,7 +25,7 @@ Resources:
       ServiceToken: !ImportValue longhaul-ServiceToken
       Longhaul:
         Callback: !GetAtt Ask.Arn
-        Timeouts: {Create: 12h, Update: 12h} # Cut by a few minutes, to fit the handle's life.
+        Timeouts: {Create: 12h, Update: 12h}
       Release: !Ref Release
       TopicArn: !Ref TopicArn
 

@@ -58,8 +58,12 @@ def test_the_backend_accepts_every_option_that_the_construct_does(cloud, synth, 
     def of_type(kind):
         return {name for name, resource in resources.items() if resource["Type"] == kind}
 
-    assert of_type("Custom::LonghaulReady") == {"MostReady", "FromParameterReady", "ImpatientReady"}
-    assert of_type("Custom::LonghaulRelay") == {"LongDeleteRelay1"}
+    assert of_type("Custom::LonghaulReady") == {
+        f"{name}Ready" for name in ("Most", "FromParameter", "Held", "Impatient")
+    }
+    (held,) = resources["Held"]["DependsOn"]
+    assert of_type("Custom::LonghaulRelay") == {"LongDeleteRelay1", held}
+    assert len(of_type("Custom::LonghaulLink")) == 14 + 4
     first, second = sorted(of_type("AWS::SSM::Parameter"))
     assert resources[second]["DependsOn"] in (first, [first])
 

@@ -81,6 +81,19 @@ def test_watch_prints_plain_lines_in_a_pipe_and_exits_0_on_success(stack, handle
     assert "\x1b" not in watch.text
 
 
+def test_watch_gives_the_command_that_saves_work_near_its_deadline(
+    stack, handler, follow, longhaul
+):
+    handler.hold("Create")
+    stack.create(database(handler, Longhaul={"Timeouts": {"Create": "60s"}}))
+    watch = follow("watch", stack.name)
+    watch.wait_for("To give it more time: longhaul extend")
+    assert longhaul(*watch.text.split("more time: longhaul ")[1].split()[:3]).returncode == 0
+    handler.release()
+    assert watch.exit_code() == 0
+    assert "/2m " in watch.text
+
+
 def test_watch_stops_when_its_reader_has_gone(stack, handler, longhaul):
     handler.hold("Create")
     stack.create(database(handler))

@@ -42,3 +42,22 @@ def test_a_handle_that_is_hours_old_is_refused_before_any_call(
     # The nine hours that are left may fall short of a timeout by a twelfth of it.
     assert "the longest timeout that would do is 9h4" in answer["Reason"]
     assert handler.calls() == []
+
+
+def test_a_handle_near_its_end_hands_over_to_the_next_link(
+    direct: Direct, handler: Handler
+) -> None:
+    first, _ = handle_made(direct, LIFE - timedelta(minutes=30, seconds=10))
+    settings = {"WaitHandle": first.url, "Timeouts": {"Create": "8h"}}
+    handler.hold("Create")
+    chained = handler.properties(Longhaul=settings | {"Expanded": {"Ready": True, "Waits": 2}})
+    revision = direct.send("Create", chained).answer()["Data"]["LonghaulRevision"]
+    assert "the next wait condition takes over" in first.answer()["Reason"]
+
+    second, _ = handle_made(direct, timedelta())
+    link = {"Link": {"Of": "Db", "Index": 2, "Revision": revision}, "WaitHandle": second.url}
+    answer = direct.send("Create", {"Longhaul": link}, resource="DbLink2").answer()
+    assert (answer["Status"], second.received) == ("SUCCESS", [])
+
+    handler.release()
+    assert second.answer()["Reason"] == "Done"

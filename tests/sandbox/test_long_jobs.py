@@ -9,7 +9,7 @@ import pytest
 
 from harness.stacks import Stack
 from support import SERVICE_TIMEOUT
-from support.templates import get_att, transformed
+from support.templates import get_att, ref, template, transformed, wait_pair
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def job(request, cloud, handler):
             own |= {"Seconds": SERVICE_TIMEOUT + 5, "ServiceTimeout": SERVICE_TIMEOUT}
         elif request.config.getoption("--minutes") < total:
             pytest.skip(f"needs MINUTES={total}")
-        timeouts = {"Create": f"{min(minutes + 30, 12 * 60)}m"}
+        timeouts = {"Create": f"{minutes + 30}m"}
         return handler.resource(**{"Seconds": minutes * 60} | own, Longhaul={"Timeouts": timeouts})
 
     return resource
@@ -53,8 +53,17 @@ def test_a_job_of_65_minutes(stack, handler, job):
 
 def test_a_handle_still_works_after_11_hours_and_50_minutes(stack: Stack, job: Any) -> None:
     """A handle's URL holds a session token, which might end before the URL does."""
-    stack.create(transformed(Db=job(710, total=710), outputs={"Ended": get_att("Db", "Ended")}))
-    assert stack.expect("CREATE_COMPLETE", seconds=13 * 3600).outputs["Ended"]
+    db, pair = job(710, total=710), wait_pair("1")
+    db["Properties"]["Longhaul"] |= {"WaitHandle": ref("Handle1"), "Timeouts": {"Create": "12h"}}
+    pair["Wait1"]["Properties"]["Timeout"] = "43200"
+    stack.create(template(Db=db, **pair, outputs={"Data": get_att("Wait1", "Data")}))
+    assert "Ended" in stack.expect("CREATE_COMPLETE", seconds=13 * 3600).outputs["Data"]
+
+
+def test_one_job_lasts_beyond_12_hours(stack: Stack, job: Any) -> None:
+    """A stack operation with no service role might lose its credentials before that."""
+    stack.create(transformed(Db=job(730, total=730), outputs={"Ended": get_att("Db", "Ended")}))
+    assert stack.expect("CREATE_COMPLETE", seconds=14 * 3600).outputs["Ended"]
 
 
 def test_a_chain_of_wait_conditions_lasts_beyond_12_hours(stack, handler, job):

@@ -25,7 +25,7 @@ resource('Least', { ...handlers, onCancelHandler: handlers.onEventHandler }, {
   rollback: Rollback.WAIT,
 });
 resource('Most', handlers, {
-  totalTimeout: Duration.hours(12),
+  totalTimeout: Duration.days(7),
   maxQueryInterval: Duration.hours(12),
   tolerateErrors: 2 ** 32 - 1,
   throttle: { group: 'a-_.:/ '.padEnd(128, 'z'), rate: Rate.perSecond(1000), burst: 10_000, concurrency: 1000 },
@@ -35,7 +35,8 @@ resource('Most', handlers, {
   trigger: 'again',
   adopt: { id: 'x'.repeat(1024), data: { Endpoint: 'db.internal' } },
 }, { properties: { Engine: 'postgres' } });
-resource('FromParameter', handlers, { totalTimeout: Duration.hours(amount), queryInterval: Duration.seconds(amount) });
+resource('FromParameter', handlers, { totalTimeout: Duration.days(amount), queryInterval: Duration.seconds(amount) });
+resource('Held', handlers, { timeouts: { update: Duration.minutes(110) }, rollback: Rollback.HOLD });
 resource('Impatient', handlers, {}, { serviceTimeout: Duration.seconds(100) });
 resource('LongDelete', { stateMachine }, { timeouts: { delete: Duration.minutes(110) } });
 resource('Classic', { callbackHandler: handlers.onEventHandler, keepId: true });
