@@ -42,9 +42,10 @@ MUTATIONS = [
         2,
         "a link passes while the work goes on",
         "take_link",
-        "HeldRequest::new(link, None, now).respond_passively(&Outcome::Succeeded, &self.id, shared, now);"
+        "let (done, held) = (&Outcome::Succeeded, HeldRequest::new(link, None, now));"
+        "held.respond_passively(done, &self.id, shared, now);"
         "self.responder.take_handle(index, handle, now);"
-        "return self.responder.signal(&Outcome::Succeeded, (&self.id, now), self.work.attributes(), shared, now);",
+        "return self.responder.signal(done, (&self.id, now), self.work.attributes(), shared, now);",
         "WaitedForTheWork",
     ),
     Mutation(
