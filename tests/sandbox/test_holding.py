@@ -79,6 +79,7 @@ def test_a_held_rollback_that_fails_is_in_a_relays_event_and_in_watch(stack, han
     wait_past_service_timeout(rollback)
 
     operation = rollback.longhaul["OperationId"]
+    assert "its last relay ends then" in longhaul("extend", operation, "1d").stderr
     assert longhaul("signal", operation, "--failure", "no way back", "--yes").returncode == 0
 
     watched = longhaul("watch", stack.name)

@@ -6,7 +6,7 @@ use std::time::Duration;
 pub enum DurationError {
     #[error("needs a unit; write {0}m or {0}s")]
     NoUnit(String),
-    #[error("is not a duration; write it like 90s, 45m, 1.5h or 2h45m")]
+    #[error("is not a duration; write it like 90s, 45m, 1.5h, 2h45m or 3d")]
     Malformed,
 }
 

@@ -127,9 +127,9 @@ fn held_rollback(
             "held-rollback",
             place,
             format!(
-                "{id} has `Rollback: hold`: every deployment that may update it makes {} more \
-                 resources, which hold a rollback for up to 12h, and its dependents roll back before \
-                 its own rollback has ended",
+                "{id} has `Rollback: hold`: its dependents roll back before its own rollback has \
+                 ended. Its relays, {} in each deployment, hold the stack for Timeouts.Update or 12h, \
+                 whichever is less",
                 timing.hold_relays
             ),
             "Keep it if they can do so; otherwise remove it, and run `longhaul resume` for a long rollback",
