@@ -148,17 +148,24 @@ impl<P: Platform> Engine<P> {
     async fn change(
         &self,
         id: &OperationId,
-        decide: impl FnMut(&mut Resource, Time) -> Result<OperationView, String>,
+        mut decide: impl FnMut(&mut Resource, Time) -> Result<OperationView, String>,
     ) -> Result<CommandReply, Fault> {
         let Some((view, _)) = self.find(id).await? else { return Ok(unknown(id)) };
         let mut session = Session::new(&self.platform, &view.resource);
-        match self.settle(&mut session, ALL, decide).await? {
+        // If a write seems to fail and someone else writes next, nothing shows whether it happened.
+        let mut was_tried = false;
+        let attempt =
+            |resource: &mut Resource, now| decide(resource, now).inspect(|_| was_tried = true);
+        match self.settle(&mut session, ALL, attempt).await? {
             Ok(changed) => {
                 if !session.resource().is_idle() {
                     self.wake(&view.resource).await?;
                 }
                 Ok(CommandReply::Operation(Box::new(changed)))
             }
+            Err(_) if was_tried => Ok(CommandReply::Refused(format!(
+                "operation {id} has just changed, by this command or by itself; `longhaul show {id}` tells which"
+            ))),
             Err(why) => {
                 Ok(CommandReply::Refused(format!("operation {id} was left as it is: {why}")))
             }

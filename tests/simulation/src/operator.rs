@@ -22,7 +22,7 @@ impl Order {
     /// The operation that it may have ended, and whether as a success.
     pub fn ends(&self) -> Option<(&str, bool)> {
         match (&self.command, &self.reply) {
-            (_, Some((_, CommandReply::Refused(_)))) => None,
+            (_, Some((_, CommandReply::Refused(why)))) if !why.contains("by this command") => None,
             (Command::Cancel { operation_id }, _) => Some((operation_id.as_str(), false)),
             (Command::Signal { operation_id, verdict }, _) => {
                 Some((operation_id.as_str(), matches!(verdict, Verdict::Succeeded { .. })))

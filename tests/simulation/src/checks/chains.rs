@@ -4,7 +4,7 @@ use longhaul_core::Kind;
 
 use super::Evidence;
 use crate::aws::Put;
-use crate::cloudformation::Request;
+use crate::cloudformation::{Request, number};
 
 impl Evidence<'_> {
     /// What gave the request's outcome after its answer: the first handle that got more than a
@@ -32,7 +32,7 @@ impl Evidence<'_> {
             0 | 1 => request.fresh_handle(),
             _ => self
                 .links_of(request)
-                .find(|it| it.settings()["Link"]["Index"] == waits.to_string())?
+                .find(|it| number(&it.settings()["Link"]["Index"]) == Some(waits))?
                 .fresh_handle(),
         }
     }

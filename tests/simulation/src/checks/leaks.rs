@@ -170,6 +170,8 @@ fn was_never_looked_for(evidence: &Evidence, index: usize, maker: usize) -> bool
             next.resource == job.resource
                 && next.kind != Kind::Create
                 && next.plan.fate != Fate::IsRefused
+                // The Delete of another of the resource's databases is not told of this Update.
+                && !(next.kind == Kind::Delete && next.target != job.target && evidence.was_reported(job))
         })
         && (evidence.was_reported(job) || is_owed(evidence, index))
 }

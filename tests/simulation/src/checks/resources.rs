@@ -91,7 +91,20 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
                         .is_some_and(|put| put.body["Status"] == "SUCCESS" && kept_id(put))
             })
         };
-        if job.kind == Kind::Delete && job.property("Name") != thing.name && !is_misnamed() {
+        // If a Create reuses a `RequestId` and its call is never made, the handler takes its default
+        // ID for the database of the earlier Create, which is gone.
+        let has_a_reused_id = || {
+            evidence.requests().any(|(_, create)| {
+                create.kind == Kind::Create
+                    && create.event["RequestId"] == *id
+                    && thing.deleted_at.is_some_and(|at| at < create.sent_at)
+            })
+        };
+        if job.kind == Kind::Delete
+            && job.property("Name") != thing.name
+            && !is_misnamed()
+            && !has_a_reused_id()
+        {
             let text = format!("{label} was for {}, but got {}", job.property("Name"), thing.id);
             findings.add(Check::NothingDestroyed, text);
         }

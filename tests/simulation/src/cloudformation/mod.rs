@@ -9,7 +9,7 @@ mod walk;
 
 use fastrand::Rng;
 
-pub(crate) use self::journal::{Journal, hold};
+pub(crate) use self::journal::{Journal, hold, number};
 pub use self::journal::{Phase, Request, StackEvent};
 pub use self::stack::{Ending, Stack, Status};
 

@@ -239,15 +239,12 @@ impl Ledger {
         let id = event["PhysicalResourceId"].as_str()?;
         let previous = &event["Longhaul"]["Previous"]["OperationId"];
         let maker = |thing: &Thing| thing.maker.map(|maker| &self.jobs[maker]);
-        // A RequestId that has been used again no longer stands for what was deleted before. A
-        // Create whose call was never made shows only in `Previous`.
-        let follows_an_unseen_create = event["Longhaul"]["Previous"]["RequestType"] == "Create"
-            && !self.by_operation.contains_key(text(previous));
+        // A RequestId that has been used again no longer stands for what was deleted before.
         let is_superseded = |thing: &Thing| {
             let mut later = self.jobs.iter().skip(thing.maker.map_or(0, |maker| maker + 1));
             let is_its_create =
                 |job: &Job| job.kind == Kind::Create && job.event["RequestId"] == id;
-            thing.deleted_at.is_some() && (follows_an_unseen_create || later.any(is_its_create))
+            thing.deleted_at.is_some() && later.any(is_its_create)
         };
         let is_it = |thing: &Thing| {
             thing.id == id || thing.makers().any(|maker| self.jobs[maker].goes_by(id))

@@ -28,3 +28,23 @@ fn a_rollback_is_listed_above_an_update_that_began_in_the_same_second() {
     assert!(ties > 0);
     world.check();
 }
+
+#[test]
+fn a_command_whose_write_seemed_to_fail_does_not_claim_that_nothing_changed() {
+    let (world, stack) = scene();
+    stack.begin_deploy(Template::of(slow_database().takes(Create, minutes(15))));
+    world.run_for(minutes(5));
+    let operation_id = world.jobs()[0].operation_id.parse().unwrap();
+    world.arrange(Effect::Save, [Mishap::FailAfter]);
+    // Another function then writes the record before the command has read it again.
+    world.deliver_again(&world.requests()[0]);
+
+    let reply = world.command(&Command::Cancel { operation_id });
+
+    assert!(
+        matches!(&reply, CommandReply::Refused(why) if why.contains("by this command")),
+        "{reply:?}"
+    );
+    stack.wait().is(RollbackComplete).saying("longhaul cancel");
+    world.check();
+}
