@@ -1,6 +1,6 @@
 AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
-Description: Longhaul, a backend for custom resources that take up to twelve hours
+Description: Longhaul, a backend for custom resources that take up to seven days
 
 Metadata:
   AWS::CloudFormation::Interface:
@@ -578,7 +578,7 @@ Resources:
     Condition: HasMacro
     Properties:
       Name: !Ref MacroName
-      Description: Lets custom resources take up to twelve hours
+      Description: Lets custom resources take up to seven days
       FunctionName: !GetAtt TransformFunction.Arn
 
   # ---- callback: the one part open to the internet. It can fill a mailbox and wake its owner.
