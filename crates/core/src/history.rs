@@ -12,7 +12,8 @@ use crate::request::{Change, Request};
 use crate::secret::Secret;
 use crate::time::{Time, hours};
 
-const MAX_RESPONSES: usize = 64;
+/// With all of its links and relays, a resource gets some sixty requests in each deployment.
+const MAX_RESPONSES: usize = 256;
 const MAX_SPENT_HANDLES: usize = 32;
 
 #[derive(Clone, Debug, Default, PartialEq)]

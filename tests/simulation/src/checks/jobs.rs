@@ -122,7 +122,7 @@ impl Jobs<'_> {
         let (journal, now) = (self.evidence.journal, self.evidence.cloud.now());
         let kept = journal.kept.iter().map(|(time, key, name)| (*time, key, name));
         let spared = (journal.retained.iter())
-            .filter(|(.., is_whole)| *is_whole)
+            .filter(|(.., at)| at.is_some())
             .map(|(key, name, _)| (now, key, name));
         for (time, _, name) in kept.chain(spared).filter(|(_, key, _)| key.logical_id == "Db") {
             let namesakes = || self.own_runs().filter(|run| run.parameters["Name"] == *name);

@@ -155,8 +155,13 @@ pub(super) fn awaits_a_retry(evidence: &Evidence, index: usize) -> bool {
 fn was_named_too_late(evidence: &Evidence, index: usize, thing: &Thing) -> bool {
     let names_it =
         |signal: &Put| signal.body["Reason"].as_str().is_some_and(|why| why.contains(&thing.id));
-    evidence.broke_promise(index)
-        && evidence.signals(&evidence.journal.requests[index]).iter().any(names_it)
+    let request = &evidence.journal.requests[index];
+    let signals = evidence.signals(request);
+    // A stack that was cancelled makes no link, so after a hand-over there is nowhere to send it.
+    let had_no_handle = request.abandoned_at.is_some()
+        && signals.is_empty()
+        && evidence.own_signals(request).iter().any(Put::is_a_hand_over);
+    evidence.broke_promise(index) && (signals.iter().any(names_it) || had_no_handle)
 }
 
 /// Only a later call can find a replacement that was never named. If none got as far as looking,

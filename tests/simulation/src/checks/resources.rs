@@ -34,10 +34,10 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
     }
 
     let kept = journal.kept.iter().map(|(time, key, name)| (*time, key, name));
-    let spared = journal
-        .retained
-        .iter()
-        .filter(|(key, name, is_whole)| *is_whole && evidence.was_made_as_last_asked(key, name));
+    let spared = journal.retained.iter().filter(|(key, name, at)| {
+        at.is_some_and(|at| evidence.was_made_by(key, name, at))
+            && evidence.was_made_as_last_asked(key, name)
+    });
     for (time, key, name) in kept.chain(spared.map(|(key, name, _)| (now, key, name))) {
         let existed = ledger.things.iter().any(|thing| is(thing, key, name) && !thing.was_undone);
         if existed && evidence.living(key, name, time).next().is_none() {
@@ -139,7 +139,15 @@ impl Evidence<'_> {
             && !self.has_named_in_a_reply(job, decided_at)
     }
 
-    /// An early SUCCESS may stand for nothing, with only an earlier namesake ever made and deleted.
+    /// An early SUCCESS may stand for nothing, with only a later namesake ever made and deleted.
+    fn was_made_by(&self, owner: &ResourceKey, name: &Value, time: Time) -> bool {
+        self.ledger.things.iter().any(|thing| {
+            let began_at = thing.makers().next().map(|maker| self.ledger.jobs[maker].began_at);
+            thing.owner == *owner && *name == thing.name && began_at <= Some(time)
+        })
+    }
+
+    /// The same, with only an earlier one.
     fn was_made_as_last_asked(&self, owner: &ResourceKey, name: &Value) -> bool {
         let asked = self.journal.requests.iter().rfind(|request| {
             request.resource == *owner

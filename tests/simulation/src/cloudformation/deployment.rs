@@ -286,7 +286,11 @@ impl Deployer {
         let Deployed { declared, id, properties, is_whole, .. } = one;
         if if is_stray { declared.retain_on_replace } else { declared.retain_on_delete } {
             self.cloud.note("stack", format_args!("{}: {id} is retained", declared.logical_id));
-            let retained = (self.key(&declared.logical_id), one.name.clone(), *is_whole);
+            let retained = (
+                self.key(&declared.logical_id),
+                one.name.clone(),
+                is_whole.then(|| self.cloud.now()),
+            );
             self.cloud.journal.borrow_mut().retained.push(retained);
             return Ok(None);
         }

@@ -21,8 +21,8 @@ pub(crate) struct Journal {
     pub gone: Vec<(Time, usize)>,
     /// A database's name, each time that its stack came to rest with it.
     pub kept: Vec<(Time, ResourceKey, Value)>,
-    /// The names of what a `Retain` policy spared, and whether it had been created in full.
-    pub retained: Vec<(ResourceKey, Value, bool)>,
+    /// The names of what a `Retain` policy spared and, if it had been created in full, when.
+    pub retained: Vec<(ResourceKey, Value, Option<Time>)>,
     /// The names of what each stack holds, or has yet to clean up.
     pub held: Vec<(ResourceKey, Value)>,
 }

@@ -72,6 +72,21 @@ fn once_the_work_has_ended_the_other_links_pass_at_once() {
 }
 
 #[test]
+fn a_link_that_is_delivered_again_after_three_more_deployments_gets_the_same_answer() {
+    let (world, stack) = scene();
+    for size in ["a", "b", "c", "d"] {
+        stack
+            .deploy(Template::of(hourly().setting("Timeouts.Update", "7d").sized(size)).expanded());
+    }
+    let first = &links(&world)[0];
+
+    world.deliver_again(first);
+
+    world.check();
+    assert_eq!(world.puts(first.url()).len(), 2);
+}
+
+#[test]
 fn a_failure_between_two_links_fails_the_next_with_its_reason() {
     let (world, stack) = scene();
     let database = hourly().setting("Timeouts.Create", "1d").setting("Polling.Interval", "1m");
