@@ -170,6 +170,21 @@ def test_another_stack_of_that_name_is_left_alone(own, install, longhaul):
     assert own.stack.status == "CREATE_COMPLETE"
 
 
+def test_a_yes_that_comes_after_someone_elses_install_undoes_nothing(cloud, own, install, bundle):
+    printed(install("--yes", *FOR_THE_EMULATOR))
+    keyboard, terminal = pty.openpty()
+    command = [CLI, "install", "--backend", own.name, "--from", bundle]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    with subprocess.Popen(command, env=cloud.env, stdin=terminal, **pipes) as slow:
+        assert "Account" in slow.stdout.readline()
+        printed(install("--yes", "--parameter", "NoWaitPolls=1"))
+        os.write(keyboard, b"y\n")
+        assert "has changed meanwhile" in slow.stdout.read()
+    os.close(keyboard)
+    os.close(terminal)
+    assert slow.returncode == 1
+
+
 def test_nothing_is_installed_without_a_yes(own, install):
     assert "--yes" in printed(install(stdin=subprocess.DEVNULL), 2)
     keyboard, terminal = pty.openpty()

@@ -11,23 +11,23 @@ pub struct CodeBucket<'a> {
     name: &'a str,
     region: &'a str,
     /// Anyone can take a bucket's name first, and could then change the code in it.
-    owner: Option<String>,
+    owner: &'a str,
 }
 
 impl Session {
-    pub fn code_bucket<'a>(&'a self, name: &'a str, owner: Option<&str>) -> CodeBucket<'a> {
+    pub fn code_bucket<'a>(&'a self, name: &'a str, owner: &'a str) -> CodeBucket<'a> {
         // An endpoint of the user's own seldom has a host name for each bucket.
         let config = aws_sdk_s3::config::Builder::from(&self.config)
             .force_path_style(self.config.endpoint_url().is_some());
         let s3 = aws_sdk_s3::Client::from_conf(config.build());
-        CodeBucket { s3, name, region: &self.region, owner: owner.map(str::to_owned) }
+        CodeBucket { s3, name, region: &self.region, owner }
     }
 }
 
 impl CodeBucket<'_> {
     pub async fn create_if_absent(&self) -> Result<(), CliError> {
         let head = self.s3.head_bucket().bucket(self.name);
-        match head.set_expected_bucket_owner(self.owner.clone()).send().await {
+        match head.expected_bucket_owner(self.owner).send().await {
             Ok(_) => Ok(()),
             Err(error) => match error.raw_response().map(|response| response.status().as_u16()) {
                 Some(404) => self.create().await,
@@ -60,14 +60,14 @@ impl CodeBucket<'_> {
             .restrict_public_buckets(true);
         let put = self.s3.put_public_access_block().bucket(self.name);
         let put = put.public_access_block_configuration(private.build());
-        let sent = put.set_expected_bucket_owner(self.owner.clone()).send().await;
+        let sent = put.expected_bucket_owner(self.owner).send().await;
         sent.map(drop)
             .map_err(|error| CliError::from_request("s3:PutBucketPublicAccessBlock", &error))
     }
 
     pub async fn upload(&self, key: &str, content: Vec<u8>) -> Result<(), CliError> {
         let put = self.s3.put_object().bucket(self.name).key(key).body(content.into());
-        let sent = put.set_expected_bucket_owner(self.owner.clone()).send().await;
+        let sent = put.expected_bucket_owner(self.owner).send().await;
         sent.map(drop).map_err(|error| match error.code() {
             Some("NoSuchBucket" | "PermanentRedirect" | "AuthorizationHeaderMalformed") => {
                 CliError::Permanent(format!(
@@ -75,6 +75,11 @@ impl CodeBucket<'_> {
                     self.name, self.region
                 ))
             }
+            Some("AccessDenied") => CliError::Permanent(format!(
+                "the bucket {} is another account's, or s3:PutObject is denied on it; name one of \
+                 yours with --bucket",
+                self.name
+            )),
             _ => CliError::from_request("s3:PutObject", &error),
         })
     }

@@ -64,7 +64,7 @@ pub async fn install(args: Install, session: &Session, name: &str) -> Result<Exi
     }
 
     say(&clean(&format!("Uploading the functions to s3://{}", plan.bucket())));
-    let bucket = session.code_bucket(plan.bucket(), plan.is_own_bucket.then_some(&account));
+    let bucket = session.code_bucket(plan.bucket(), &account);
     if plan.is_own_bucket {
         bucket.create_if_absent().await?;
     }
@@ -72,6 +72,11 @@ pub async fn install(args: Install, session: &Session, name: &str) -> Result<Exi
         bucket.upload(&zip.key, content).await?;
     }
 
+    // The plan holds every parameter, so an old one would undo what someone else has just done.
+    if settled_backend(session, name).await? != stack {
+        let text = format!("the backend {name} has changed meanwhile; run this command again");
+        return Err(CliError::Refused(text));
+    }
     say("Deploying. If you stop this, CloudFormation goes on.");
     let stack_id = stack.map(|stack| stack.id).unwrap_or_default();
     deploy(session, name, &stack_id, &plan, &release).await?;

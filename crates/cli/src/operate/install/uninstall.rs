@@ -34,6 +34,9 @@ pub async fn uninstall(
     };
     check_is_unused(session, &stack).await?;
     say(&summary(&stack, &account, &session.region));
+    if stack.outputs.contains_key("DeployedBy") {
+        say("A CDK app owns it. Take its BackendStack out, or `cdk deploy` installs an empty one.");
+    }
     if !args.yes {
         confirm("Go ahead?")?;
         // The question may have stood for a long time.
@@ -49,12 +52,13 @@ async fn check_is_unused(session: &Session, stack: &Stack) -> Result<(), CliErro
     for export in &stack.exports {
         importers.extend(session.importers(export).await?);
     }
-    // A backend that was never finished, or is partly deleted, runs nothing and cannot be asked.
+    // A backend that was never finished runs nothing. One that is partly deleted may not answer.
     let running = match Backend::of(session, stack.clone()) {
-        Ok(backend) if stack.status != "DELETE_FAILED" => {
-            backend.list(None, false, NAMED_OPERATIONS).await?
-        }
-        _ => Vec::new(),
+        Ok(backend) => match backend.list(None, false, NAMED_OPERATIONS).await {
+            Err(_) if stack.status == "DELETE_FAILED" => Vec::new(),
+            listed => listed?,
+        },
+        Err(_) => Vec::new(),
     };
     obstacle(&importers, &running).map_or(Ok(()), |text| Err(CliError::Refused(text)))
 }
