@@ -41,7 +41,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 BENCH_MODULES := bench/cdk-provider/node_modules/.package-lock.json
 DIST_TESTS := tests/release/test_zips.py $(addprefix tests/emulator/test_,lifecycle.py transform.py drivers.py)
 
-.PHONY: help demo up down test test-rust test-job-function test-simulation test-cdk test-emulator \
+.PHONY: help demo up down test test-rust test-job-function test-handlers test-simulation test-cdk test-emulator \
 	simulate-million simulate-broken bench-transform bench lint check-install binaries cdk lambda \
 	dist test-dist test-upgrade deploy sandbox-test lock
 
@@ -59,7 +59,7 @@ up: $(VENV)/installed binaries ## Start the emulator with the backend, and write
 down: $(VENV)/installed ## Stop that emulator
 	@$(HARNESS) down
 
-test: test-rust test-job-function test-simulation test-cdk test-emulator ## Run all tests that need no AWS account
+test: test-rust test-job-function test-handlers test-simulation test-cdk test-emulator ## Run all tests that need no AWS account
 
 # Selecting by --workspace keeps one set of features, so the SDK is built once.
 test-rust: ## Unit and property tests
@@ -67,6 +67,9 @@ test-rust: ## Unit and property tests
 
 test-job-function: $(VENV)/installed ## The job function, against a scripted server
 	$(BIN)/pytest tests/job_function
+
+test-handlers: $(VENV)/installed $(NODE_MODULES) binaries ## longhaul test, init and types, on planted mistakes
+	$(BIN)/pytest --numprocesses 2 tests/handlers
 
 test-simulation: ## Seeded histories on a virtual clock
 	cargo test --locked -p longhaul-simulation --profile simulation

@@ -29,6 +29,8 @@ try() {
     "$1/bin/longhaul" check template.yaml
     "$1/bin/longhaul" expand template.yaml | grep -q 'AWS::CloudFormation::WaitCondition'
     "$1/bin/longhaul" completions bash | grep -q resume
+    "$1/bin/longhaul" init "$1/project"
+    "$1/bin/longhaul" test --yes --region us-east-1 "$1/project/template.yaml"
     # With no functions in it, it stops before it would send a request.
     AWS_EC2_METADATA_DISABLED=true AWS_CONFIG_FILE=/dev/null "$1/bin/longhaul" install \
         --region us-east-1 --endpoint-url http://127.0.0.1:9 2>&1 | grep -q -e '--from dist'
@@ -39,7 +41,7 @@ git clone --quiet "$checkout" clone
 cargo install --debug --locked --root git --git "file://$work/clone" longhaul
 try git
 
-(cd clone && cargo package --target-dir ../target --locked --no-verify -p longhaul-core -p longhaul-template -p longhaul)
+(cd clone && cargo package --target-dir ../target --locked --no-verify -p longhaul-core -p longhaul-engine -p longhaul-template -p longhaul)
 rm -rf clone
 mkdir unpacked
 for crate in target/package/*.crate; do
@@ -47,12 +49,13 @@ for crate in target/package/*.crate; do
 done
 cli=$(echo "$work"/unpacked/longhaul-[0-9]*)
 
-# The two libraries come from their packages, where a release would take them from the registry.
+# The libraries come from their packages, where a release would take them from the registry.
 cat > patch.toml <<END
 [patch.crates-io]
 longhaul-core = { path = "$(echo "$work"/unpacked/longhaul-core-*)" }
+longhaul-engine = { path = "$(echo "$work"/unpacked/longhaul-engine-*)" }
 longhaul-template = { path = "$(echo "$work"/unpacked/longhaul-template-*)" }
 END
-cargo update --config patch.toml --manifest-path "$cli/Cargo.toml" longhaul-core longhaul-template
+cargo update --config patch.toml --manifest-path "$cli/Cargo.toml" longhaul-core longhaul-engine longhaul-template
 cargo install --config patch.toml --debug --locked --root crates --path "$cli"
 try crates

@@ -42,3 +42,9 @@ def test_the_wheel_alone_installs_a_backend_that_runs_a_long_resource(account, u
 
     user("longhaul", "uninstall", "--yes")
     assert account.client("cloudformation").list_exports()["Exports"] == []
+
+
+def test_the_wheel_alone_writes_a_project_and_tests_it(user):
+    user("longhaul", "init")
+    assert "0 errors, 0 warnings" in user("longhaul", "check", "template.yaml")
+    assert "7 passed, 0 failed" in user("longhaul", "test", "template.yaml", "--yes")

@@ -1,7 +1,9 @@
 //! The `longhaul` command.
 
 mod operate;
+mod starter;
 mod templates;
+mod testing;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
@@ -29,6 +31,12 @@ enum Command {
     Expand(templates::expand::Args),
     /// Find mistakes and risks in templates before they are deployed
     Check(templates::check::Args),
+    /// Run a resource's handlers through rollbacks, retries and deletes, with no stack
+    Test(Box<testing::Args>),
+    /// Write a small project to start from
+    Init(starter::Init),
+    /// Print the types of events and results, or the settings' JSON Schema
+    Types { language: starter::Types },
     /// List the built-in job recipes, or print one
     Jobs(templates::jobs::Args),
     #[command(flatten)]
@@ -42,6 +50,9 @@ fn main() -> ExitCode {
     let outcome = match command {
         Command::Expand(args) => templates::expand::run(args, &backend),
         Command::Check(args) => templates::check::run(args, &backend),
+        Command::Test(args) => Ok(testing::run(*args, &account, &backend)),
+        Command::Init(args) => starter::init(args, &backend),
+        Command::Types { language } => starter::types(language),
         Command::Jobs(args) => templates::jobs::run(args),
         Command::Operate(command) => Ok(operate::run(command, &account, &backend)),
         Command::Completions { shell } => Ok(print_completions(shell)),

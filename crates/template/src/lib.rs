@@ -42,5 +42,6 @@ mod write;
 pub use macro_call::{MacroRequest, MacroResponse};
 pub use options::{Format, Options};
 pub use problem::{Place, Problem, Severity};
+pub use read::read_value;
 pub use size::MAX_BYTES;
 pub use template::{Expansion, Template};

@@ -1,10 +1,15 @@
 """Hands the ResponseURL to people, one of whom ends the operation."""
 
+from __future__ import annotations
+
 import json
-from typing import Any
+from typing import TYPE_CHECKING
 from urllib.request import Request, urlopen
 
 import boto3
+
+if TYPE_CHECKING:  # `longhaul types python` prints this module.
+    from longhaul_types import Event
 
 MESSAGE = """Release {release} is waiting until {deadline}.
 
@@ -13,7 +18,7 @@ Reject: curl -X PUT -d '{{"Status": "FAILED", "Reason": "rejected"}}' '{url}'
 """
 
 
-def handler(event: dict[str, Any], context: object) -> None:
+def handler(event: Event, context: object) -> None:
     url, properties = event["ResponseURL"], event["ResourceProperties"]
     if event["RequestType"] == "Delete" or event["Longhaul"]["IsRollback"]:
         urlopen(Request(url, json.dumps({"Status": "SUCCESS"}).encode(), method="PUT")).close()

@@ -1,15 +1,18 @@
 """Handlers for a make-believe warehouse. Real ones would start a job and ask how it is going."""
 
-import time
-from typing import Any
+from __future__ import annotations
 
-Json = dict[str, Any]
+import time
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # `longhaul types python` prints this module.
+    from longhaul_types import Event, IsCompleteEvent, IsCompleteResult, OnEventResult
 
 JOB_SECONDS = 20
 UNDO_SECONDS = 2
 
 
-def on_event(event: Json, context: object) -> Json:
+def on_event(event: Event, context: object) -> OnEventResult:
     """Starts the job. `State` is handed to the next call."""
     size = event["ResourceProperties"]["Size"]
     rolling_back = event["Longhaul"]["IsRollback"]
@@ -25,7 +28,7 @@ def on_event(event: Json, context: object) -> Json:
     return {"PhysicalResourceId": "warehouse-1", "Longhaul": {"State": job}}
 
 
-def is_complete(event: Json, context: object) -> Json:
+def is_complete(event: IsCompleteEvent, context: object) -> IsCompleteResult:
     """Says whether the job has ended. Raising fails the operation."""
     job = event["Longhaul"]["State"]
     share = (time.time() - job["Started"]) / job["Seconds"]

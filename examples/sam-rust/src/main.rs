@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use lambda_runtime::{Error, LambdaEvent, service_fn};
-use serde_json::{Value, json};
+use longhaul_types::{Event, HandlerResult, Notes, Object, RequestType};
 use tokio::net::TcpStream;
 use tokio::time::timeout;
 
@@ -14,20 +14,32 @@ async fn main() -> Result<(), Error> {
     lambda_runtime::run(service_fn(handle)).await
 }
 
-async fn handle(LambdaEvent { payload: event, .. }: LambdaEvent<Value>) -> Result<Value, Error> {
-    // What OnEvent returns is laid over the event that IsComplete gets.
-    if event["Started"] != true {
-        return Ok(json!({ "Started": true }));
+async fn handle(
+    LambdaEvent { payload: event, .. }: LambdaEvent<Event>,
+) -> Result<HandlerResult, Error> {
+    let complete =
+        |is_complete| HandlerResult { is_complete: Some(is_complete), ..HandlerResult::default() };
+    // The first call is OnEvent's, and there is nothing to start.
+    if event.longhaul.poll == 0 {
+        return Ok(HandlerResult::default());
     }
-    if event["RequestType"] == "Delete" {
-        return Ok(json!({ "IsComplete": true }));
+    if event.request_type == RequestType::Delete {
+        return Ok(complete(true));
     }
-    let address = event["ResourceProperties"]["Address"].as_str().ok_or("Address is missing")?;
-    let connection = timeout(PATIENCE, TcpStream::connect(address)).await;
+    let address = event.resource_properties.get("Address").and_then(|it| it.as_str());
+    let connection =
+        timeout(PATIENCE, TcpStream::connect(address.ok_or("Address is missing")?)).await;
     Ok(match connection.unwrap_or_else(|elapsed| Err(elapsed.into())) {
         Ok(stream) => {
-            json!({ "IsComplete": true, "Data": { "Ip": stream.peer_addr()?.ip().to_string() } })
+            let ip = stream.peer_addr()?.ip().to_string();
+            HandlerResult {
+                data: Some(Object::from_iter([("Ip".to_owned(), ip.into())])),
+                ..complete(true)
+            }
         }
-        Err(error) => json!({ "IsComplete": false, "Longhaul": { "Progress": error.to_string() } }),
+        Err(error) => {
+            let notes = Notes { progress: Some(error.to_string()), ..Notes::default() };
+            HandlerResult { longhaul: Some(notes), ..complete(false) }
+        }
     })
 }

@@ -1,15 +1,20 @@
 """A random SecureString parameter, which CloudFormation cannot create by itself."""
 
+from __future__ import annotations
+
 import secrets
 from contextlib import suppress
-from typing import Any
+from typing import TYPE_CHECKING
 
 import boto3
+
+if TYPE_CHECKING:  # `longhaul types python` prints this module.
+    from longhaul_types import Event, OnEventResult
 
 ssm = boto3.client("ssm")
 
 
-def on_event(event: dict[str, Any], context: object) -> dict[str, str]:
+def on_event(event: Event, context: object) -> OnEventResult:
     name, current = event["ResourceProperties"]["Name"], event.get("PhysicalResourceId", "")
     if event["RequestType"] == "Delete":
         # After a Create that was cut short, such as between throttled calls, the ID is no name.

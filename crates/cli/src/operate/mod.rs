@@ -6,7 +6,7 @@ mod error;
 mod follow;
 mod install;
 mod operations;
-mod output;
+pub mod output;
 mod render;
 #[cfg(test)]
 mod samples;
@@ -16,9 +16,8 @@ use std::process::ExitCode;
 
 use clap::Subcommand;
 
-pub use self::aws::Account;
-use self::aws::Session;
-use self::error::CliError;
+pub use self::aws::{Account, Session};
+pub use self::error::CliError;
 use self::output::Format;
 
 #[derive(Subcommand)]
@@ -70,6 +69,11 @@ pub fn run(command: Command, account: &Account, backend: &str) -> ExitCode {
             Command::Uninstall(args) => install::uninstall(args, &session, backend).await,
         }
     };
+    block_on(work)
+}
+
+/// Runs a command, and prints its error.
+pub fn block_on(work: impl Future<Output = Result<ExitCode, CliError>>) -> ExitCode {
     let outcome = tokio::runtime::Builder::new_current_thread()
         .enable_all()
         .build()

@@ -1,9 +1,9 @@
-//! The options that `check` and `expand` share.
+//! The options that `check`, `expand` and `test` share.
 
 use longhaul_template::Options;
 
 /// What the commands are told of the deployment.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub struct Deployment {
     /// A parameter's value, if it is not the default. May be repeated
     #[arg(long = "parameter", value_name = "NAME=VALUE", value_parser = name_and_value)]

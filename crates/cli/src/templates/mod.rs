@@ -1,7 +1,7 @@
 //! The commands that work on a template and need no AWS account.
 
 pub mod check;
-mod deployment;
+pub mod deployment;
 pub mod expand;
-mod files;
+pub mod files;
 pub mod jobs;

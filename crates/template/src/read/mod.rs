@@ -26,6 +26,16 @@ pub(crate) fn read(bytes: &[u8], warnings: &mut Vec<Problem>) -> Result<(Node, F
     Ok((root, format))
 }
 
+/// Reads any JSON or YAML as a template's values are read.
+pub fn read_value(bytes: &[u8]) -> Result<serde_json::Value, Problem> {
+    if bytes.len() > MAX_BYTES {
+        return Err(too_large(None, "The file is"));
+    }
+    let (text, ignored) = (text_of(bytes)?, &mut Vec::new());
+    let read = if json::looks_like_json(&text) { json::read } else { yaml::read };
+    Ok(crate::write::json::to_value(&read(&text, ignored)?))
+}
+
 /// The file's text, with `\n` for line ends.
 fn text_of(bytes: &[u8]) -> Result<String, Problem> {
     let text = encoding::decode(bytes).map_err(|error| {

@@ -46,6 +46,40 @@ pub struct Account {
     endpoint_url: Option<String>,
 }
 
+impl Account {
+    /// From the option, the environment or the profile, with no request.
+    pub async fn configured_region(&self) -> Option<String> {
+        let mut profile = ProfileFileRegionProvider::builder();
+        if let Some(name) = &self.profile {
+            profile = profile.profile_name(name);
+        }
+        let chain = RegionProviderChain::first_try(self.region.clone().map(Region::new))
+            .or_else(EnvironmentVariableRegionProvider::new())
+            .or_else(profile.build());
+        chain.region().await.map(|region| region.to_string())
+    }
+
+    /// The variables that give another program's SDK these options. `None` unsets one.
+    pub fn variables(&self, region: &str) -> Vec<(&'static str, Option<String>)> {
+        let mut variables =
+            Vec::from(["AWS_REGION", "AWS_DEFAULT_REGION"].map(|it| (it, Some(region.to_owned()))));
+        if self.endpoint_url.is_some() {
+            variables.push(("AWS_ENDPOINT_URL", self.endpoint_url.clone()));
+        }
+        if self.profile.is_some() {
+            variables.push(("AWS_PROFILE", self.profile.clone()));
+            let outranking = [
+                "AWS_ACCESS_KEY_ID",
+                "AWS_SECRET_ACCESS_KEY",
+                "AWS_SESSION_TOKEN",
+                "AWS_DEFAULT_PROFILE",
+            ];
+            variables.extend(outranking.map(|name| (name, None)));
+        }
+        variables
+    }
+}
+
 pub struct Session {
     pub region: String,
     pub lambda: aws_sdk_lambda::Client,

@@ -1,0 +1,135 @@
+"""Stands in for Lambda's Python runtime under `longhaul test`.
+
+Each line of standard input asks it to load a handler or to call one. Each reply is a line of
+standard output that starts with a marker, and all that handlers print goes to standard error.
+"""
+
+from __future__ import annotations
+
+import decimal
+import importlib
+import importlib.util
+import json
+import logging
+import os
+import ssl
+import sys
+import time
+import traceback
+from pathlib import Path
+from types import ModuleType, SimpleNamespace
+from typing import Any
+
+MODULES: dict[Path, ModuleType] = {}
+
+
+class Context:
+    def __init__(self, values: dict[str, Any]) -> None:
+        self.function_name = values["functionName"]
+        self.function_version = values["functionVersion"]
+        self.invoked_function_arn = values["invokedFunctionArn"]
+        self.memory_limit_in_mb = values["memoryLimitInMB"]
+        self.aws_request_id = values["awsRequestId"]
+        self.log_group_name = values["logGroupName"]
+        self.log_stream_name = values["logStreamName"]
+        self.identity = SimpleNamespace(cognito_identity_id=None, cognito_identity_pool_id=None)
+        self.client_context = None
+        self.tenant_id = None
+        self._ends_at = time.monotonic() + values["timeoutMillis"] / 1000
+
+    def get_remaining_time_in_millis(self) -> int:
+        return max(0, int((self._ends_at - time.monotonic()) * 1000))
+
+    def log(self, message: object) -> None:
+        sys.stderr.write(str(message))
+
+
+def trust_callbacks(port: int, certificate: bytes) -> None:
+    """Trusts the certificate of the test's ResponseURL, on connections to its port only."""
+    wrap = ssl.SSLContext.wrap_socket
+
+    def wrap_socket(context: ssl.SSLContext, sock: Any, *args: Any, **options: Any) -> Any:
+        try:
+            is_callback = sock.getpeername() == ("127.0.0.1", port)
+        except OSError:
+            is_callback = False
+        if is_callback:
+            context.load_verify_locations(cadata=certificate)
+        return wrap(context, sock, *args, **options)
+
+    ssl.SSLContext.wrap_socket = wrap_socket  # type: ignore[method-assign,assignment]
+
+
+def load(file: Path) -> ModuleType:
+    if file not in MODULES:
+        name = ".".join(file.relative_to(Path.cwd()).with_suffix("").parts)
+        if name not in sys.modules or Path(sys.modules[name].__file__ or "") == file:
+            MODULES[file] = importlib.import_module(name)
+        else:
+            # The file has the name of a module that this runner uses, such as token.py.
+            spec = importlib.util.spec_from_file_location(f"{name}_handler", file)
+            assert spec
+            assert spec.loader
+            sys.modules[spec.name] = MODULES[file] = importlib.util.module_from_spec(spec)
+            spec.loader.exec_module(MODULES[file])
+    return MODULES[file]
+
+
+def describe(error: BaseException) -> dict[str, Any]:
+    """The place is the innermost line of the user's own code."""
+    frames = [(it.filename, it.lineno) for it in traceback.extract_tb(error.__traceback__)]
+    if isinstance(error, SyntaxError) and error.filename:
+        frames.append((error.filename, error.lineno))
+    own = [
+        f"{file}:{line}"
+        for file, line in frames
+        if Path.cwd() in Path(file).parents and "site-packages" not in file and file != __file__
+    ]
+    place = own[-1] if own else None
+    return {"errorType": type(error).__name__, "errorMessage": str(error), "place": place}
+
+
+def encode(value: object) -> float:
+    if isinstance(value, decimal.Decimal):
+        return float(value)
+    raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
+
+
+def serve(request: dict[str, Any]) -> dict[str, Any]:
+    try:
+        handler = getattr(load(Path(request["file"])), request["function"], None)
+        if not callable(handler):
+            message = f"the file has no function {request['function']}"
+            return {"error": {"errorType": "Runtime.HandlerNotFound", "errorMessage": message}}
+        if "event" not in request:
+            return {"result": "null"}
+        result = handler(json.loads(request["event"]), Context(request["context"]))
+    except Exception as error:
+        return {"error": describe(error)}
+    try:
+        return {"result": json.dumps(result, default=encode)}
+    except (TypeError, ValueError, RecursionError) as error:
+        message = f"Unable to marshal response: {error}"
+        return {"error": {"errorType": "Runtime.MarshalError", "errorMessage": message}}
+
+
+def main() -> None:
+    marker, *callbacks = sys.argv[1:]
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    if callbacks:
+        trust_callbacks(int(callbacks[0]), bytes.fromhex(callbacks[1]))
+    # Lambda gives the root logger a handler, and libraries count on that.
+    logging.basicConfig()
+    sys.path[0] = str(Path.cwd())
+    for line in requests:
+        reply = json.dumps(serve(json.loads(line)), ensure_ascii=False)
+        replies.write(f"\n{marker}{reply}\n".encode(errors="replace"))
+        replies.flush()
+    # A handler's threads must not outlive the test.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

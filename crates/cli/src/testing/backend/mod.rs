@@ -1,0 +1,185 @@
+//! The real engine, with memory in place of the table and tasks in place of the state machine.
+
+mod callbacks;
+mod ports;
+mod unused;
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::time::Duration;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use longhaul_core::control::{Command, CommandReply};
+use longhaul_core::handler::Mailbox;
+use longhaul_core::view::OperationView;
+use longhaul_core::{ResourceKey, Secret, UrlPolicy};
+use longhaul_engine::ports::{Clock, Fault};
+use longhaul_engine::{Config, Engine, Next, Step};
+use serde_json::{Value, json};
+use tokio::sync::Notify;
+
+pub use self::callbacks::Callbacks;
+use super::functions::Functions;
+use super::journal::Journal;
+use super::subject::BACKEND;
+use crate::operate::CliError;
+
+/// Where responses and signals go. Nothing is ever sent there.
+pub const ORIGIN: &str = "https://cloudformation.invalid";
+
+/// What a scenario does to the calls that follow.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Mishap {
+    #[default]
+    None,
+    /// The next call is made, and its result is lost.
+    LoseResult,
+    /// The next call crashes before it has done anything.
+    Crash,
+    /// The next call is made, and then polls are held back.
+    HoldPollsAfterCall,
+    HoldPolls,
+    /// A poll is being held back.
+    PollHeld,
+}
+
+/// The engine's world, for one resource.
+pub struct Memory<'a> {
+    pub journal: RefCell<Journal>,
+    pub mishap: Cell<Mishap>,
+    /// The first body that each URL was sent.
+    pub answers: RefCell<BTreeMap<String, Value>>,
+    /// Why a handler could not be reached.
+    pub unreachable: RefCell<Option<CliError>>,
+    pub is_calling: Cell<bool>,
+    pub changed: Notify,
+    functions: &'a Functions,
+    is_classic: bool,
+    is_verbose: bool,
+    key: ResourceKey,
+    record: RefCell<Option<Secret<String>>>,
+    version: Cell<u64>,
+    mailboxes: RefCell<BTreeMap<Mailbox, Letters>>,
+    launched: RefCell<Vec<Step>>,
+    has_launched: Notify,
+    /// The pause before a call is repeated is skipped, and the clock is put forward instead.
+    is_backing_off: Cell<bool>,
+    skipped: Cell<Duration>,
+}
+
+#[derive(Default)]
+struct Letters {
+    accepted: Option<Secret<String>>,
+    rejected: Option<Secret<String>>,
+}
+
+/// A record as it once was. The default is no record.
+#[derive(Default)]
+pub struct Snapshot(Option<Secret<String>>);
+
+pub struct Backend<'a> {
+    pub engine: Engine<Memory<'a>>,
+    pub policy: UrlPolicy,
+    callbacks: Option<&'a Callbacks>,
+}
+
+impl<'a> Backend<'a> {
+    pub fn new(
+        key: ResourceKey,
+        functions: &'a Functions,
+        callbacks: Option<&'a Callbacks>,
+        is_verbose: bool,
+    ) -> Self {
+        let policy = UrlPolicy::new("us-east-1", ORIGIN).expect("ORIGIN is an origin");
+        let config = Config {
+            backend: BACKEND.to_owned(),
+            url_policy: policy.clone(),
+            no_wait_polls: 5,
+            callback_url: callbacks.map(Callbacks::url),
+        };
+        let memory = Memory {
+            journal: RefCell::default(),
+            mishap: Cell::default(),
+            answers: RefCell::default(),
+            unreachable: RefCell::default(),
+            is_calling: Cell::default(),
+            changed: Notify::new(),
+            functions,
+            is_classic: callbacks.is_some(),
+            is_verbose,
+            key,
+            record: RefCell::default(),
+            version: Cell::default(),
+            mailboxes: RefCell::default(),
+            launched: RefCell::default(),
+            has_launched: Notify::new(),
+            is_backing_off: Cell::default(),
+            skipped: Cell::default(),
+        };
+        Self { engine: Engine::new(memory, config), policy, callbacks }
+    }
+
+    pub fn memory(&self) -> &Memory<'a> {
+        self.engine.platform()
+    }
+
+    /// Runs executions and takes callbacks, until it is dropped.
+    pub async fn run(&self) -> Infallible {
+        let executions = async {
+            let mut running = FuturesUnordered::new();
+            loop {
+                let launched = self.memory().launched.take();
+                running.extend(launched.into_iter().map(|step| self.execute(step)));
+                tokio::select! {
+                    () = self.memory().has_launched.notified() => {}
+                    Some(ended) = running.next() => if let Err(Fault(why)) = ended {
+                        let error = CliError::Permanent(format!("the engine failed: {why}"));
+                        self.memory().unreachable.replace(Some(error));
+                    },
+                }
+            }
+        };
+        let Some(callbacks) = self.callbacks else { return executions.await };
+        tokio::select! {
+            never = executions => never,
+            never = callbacks.serve(self.memory()) => never,
+        }
+    }
+
+    /// What `statemachines/resource.asl.json` does.
+    async fn execute(&self, mut step: Step) -> Result<(), Fault> {
+        loop {
+            let memory = self.memory();
+            memory.sleep_until(memory.now() + Duration::from_secs(step.seconds)).await;
+            step = match step.next {
+                Next::Poll => self.engine.poll(step).await?,
+                Next::Signal => {
+                    let next = self.engine.signal(json!(step).to_string().as_bytes()).await?;
+                    serde_json::from_value(next).map_err(|error| Fault(error.to_string()))?
+                }
+                Next::Done => return Ok(()),
+            };
+        }
+    }
+
+    /// `None` if the command was refused.
+    pub async fn command(&self, command: Command) -> Option<OperationView> {
+        let reply = self.engine.signal(json!(command).to_string().as_bytes()).await.ok()?;
+        let CommandReply::Operation(view) = serde_json::from_value(reply).ok()? else {
+            return None;
+        };
+        self.memory().journal.borrow_mut().note(&view);
+        Some(*view)
+    }
+
+    pub fn snapshot(&self) -> Snapshot {
+        Snapshot(self.memory().record.borrow().clone())
+    }
+
+    pub fn restore(&self, Snapshot(record): Snapshot) {
+        self.memory().record.replace(record);
+        self.memory().version.update(|version| version + 1);
+    }
+}

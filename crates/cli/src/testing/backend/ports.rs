@@ -1,0 +1,264 @@
+//! The engine's ports, in memory.
+
+use std::time::{Duration, SystemTime};
+
+use longhaul_core::handler::{MachineRun, Mailbox, Refusal, Reply};
+use longhaul_core::view::{Milestone, OperationView};
+use longhaul_core::{AnswerUrl, OperationId, PhysicalId, ResourceKey, Secret, Time};
+use longhaul_engine::Step;
+use longhaul_engine::ports::{
+    Clock, Delivery, Deposit, Encoded, Executions, Fault, Handlers, Mailboxes, Metric, Records,
+    Version,
+};
+use serde_json::{Value, json};
+
+use super::{Memory, Mishap};
+use crate::testing::functions::Invoked;
+use crate::testing::journal::{Call, Raised};
+use crate::testing::{random, report};
+
+/// Covers the wait for a lost call, and each pause before a call is repeated.
+const LONGEST_BACKOFF: Duration = Duration::from_secs(40);
+
+impl Clock for Memory<'_> {
+    fn now(&self) -> Time {
+        Time::default() + SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default() + self.skipped.get()
+    }
+
+    async fn sleep_until(&self, time: Time) {
+        let pause = time.since(self.now());
+        if self.is_backing_off.get() && pause <= LONGEST_BACKOFF {
+            self.skipped.update(|skipped| skipped + pause);
+        } else if !pause.is_zero() {
+            return tokio::time::sleep(pause).await;
+        }
+        tokio::task::yield_now().await;
+    }
+
+    fn random(&self) -> u128 {
+        random::number()
+    }
+}
+
+impl Memory<'_> {
+    fn current_version(&self) -> Option<Version> {
+        self.record.borrow().as_ref().map(|_| Version(self.version.get().to_string()))
+    }
+
+    async fn call(&self, function: &str, event: &str, was_lost: bool) -> Reply {
+        // It is noted first, as a classic handler calls back before it returns.
+        let call = Call {
+            function: function.to_owned(),
+            event: serde_json::from_str(event).unwrap_or_default(),
+            was_lost,
+            ..Call::default()
+        };
+        if self.is_verbose {
+            report::trace_event(&call);
+        }
+        let index = self.journal.borrow().calls.len();
+        self.journal.borrow_mut().calls.push(call);
+        self.is_calling.set(true);
+        let invoked = self.functions.invoke(function, event).await;
+        self.is_calling.set(false);
+        self.changed.notify_one();
+        let Invoked { result, log } = match invoked {
+            Ok(invoked) => invoked,
+            Err(error) => {
+                let refusal = Refusal::Rejected(error.to_string());
+                self.unreachable.replace(Some(error));
+                return Reply::Refused(refusal);
+            }
+        };
+        let call = &mut self.journal.borrow_mut().calls[index];
+        call.log = log;
+        let reply = match result {
+            Ok(json) => {
+                if !self.is_classic {
+                    call.result = serde_json::from_str(&json).unwrap_or_default();
+                }
+                Reply::Returned(Secret::new(json.into_bytes()))
+            }
+            Err(error) => {
+                let is_crash =
+                    error.kind.starts_with("Sandbox.") || error.kind == "Runtime.ExitError";
+                self.is_backing_off.set(is_crash);
+                raised(call.error.insert(error))
+            }
+        };
+        if self.is_verbose {
+            report::trace_result(call);
+        }
+        reply
+    }
+
+    /// Notes a callback with the call that it answers. Returns whether the engine is to get it.
+    pub(super) fn note_callback(&self, token: &str, body: &[u8]) -> bool {
+        let mut journal = self.journal.borrow_mut();
+        let was_given = |call: &&mut Call| {
+            call.event["ResponseURL"]
+                .as_str()
+                .is_some_and(|url| url.rsplit('/').next() == Some(token))
+        };
+        let Some(call) = journal.calls.iter_mut().rfind(was_given) else { return true };
+        if call.result.is_null() {
+            call.result = serde_json::from_slice(body).unwrap_or_default();
+        }
+        if self.is_verbose && !self.is_calling.get() {
+            report::trace_result(call);
+        }
+        !call.was_lost
+    }
+}
+
+fn raised(error: &Raised) -> Reply {
+    Reply::Raised(Secret::new(json!(error).to_string().into_bytes()))
+}
+
+impl Handlers for Memory<'_> {
+    async fn invoke(&self, function: &str, event: &Secret<String>) -> Reply {
+        self.is_backing_off.set(false);
+        match self.mishap.take() {
+            Mishap::None => self.call(function, event.expose(), false).await,
+            Mishap::LoseResult => match self.call(function, event.expose(), true).await {
+                Reply::Returned(_) => {
+                    self.is_backing_off.set(true);
+                    Reply::Lost
+                }
+                failed => failed,
+            },
+            Mishap::Crash => raised(&Raised::new("Runtime.ExitError", "a test".to_owned())),
+            Mishap::HoldPollsAfterCall => {
+                self.mishap.set(Mishap::HoldPolls);
+                self.call(function, event.expose(), false).await
+            }
+            Mishap::HoldPolls | Mishap::PollHeld => {
+                self.mishap.set(Mishap::PollHeld);
+                self.changed.notify_one();
+                Reply::Refused(Refusal::Busy("the test holds polls back".to_owned()))
+            }
+        }
+    }
+
+    /// No call outlives its reply here.
+    async fn time_limit(&self, _: &str) -> Result<Duration, Fault> {
+        Ok(Duration::ZERO)
+    }
+
+    async fn start_machine(&self, _: &MachineRun, _: &Secret<String>) -> Reply {
+        Reply::Refused(Refusal::Missing)
+    }
+
+    async fn describe_machine(&self, _: &MachineRun) -> Reply {
+        Reply::Refused(Refusal::Missing)
+    }
+
+    async fn stop_machine(&self, _: &MachineRun) -> Result<(), Fault> {
+        Ok(())
+    }
+}
+
+impl Records for Memory<'_> {
+    async fn load(&self, _: &ResourceKey) -> Result<Option<(Secret<String>, Version)>, Fault> {
+        Ok(self.record.borrow().clone().zip(self.current_version()))
+    }
+
+    async fn save(
+        &self,
+        _: &ResourceKey,
+        record: &Encoded,
+        over: Option<&Version>,
+    ) -> Result<Option<Version>, Fault> {
+        if over != self.current_version().as_ref() {
+            return Ok(None);
+        }
+        self.record.replace(Some(record.json.clone()));
+        self.version.update(|version| version + 1);
+        self.changed.notify_one();
+        Ok(self.current_version())
+    }
+
+    async fn due_by(&self, _: Time, _: usize) -> Result<Vec<ResourceKey>, Fault> {
+        Ok(vec![self.key.clone()])
+    }
+
+    async fn archive(&self, view: &OperationView) -> Result<(), Fault> {
+        self.journal.borrow_mut().note(view);
+        Ok(())
+    }
+
+    async fn archived(&self, id: &OperationId) -> Result<Option<OperationView>, Fault> {
+        Ok(self.journal.borrow().operations.iter().find(|it| it.operation_id == *id).cloned())
+    }
+
+    async fn history(&self, _: Option<&str>, limit: usize) -> Result<Vec<OperationView>, Fault> {
+        Ok(self.journal.borrow().operations.iter().rev().take(limit).cloned().collect())
+    }
+}
+
+impl Executions for Memory<'_> {
+    async fn launch(&self, step: &Step) -> Result<(), Fault> {
+        self.launched.borrow_mut().push(step.clone());
+        self.has_launched.notify_one();
+        Ok(())
+    }
+}
+
+impl Delivery for Memory<'_> {
+    async fn put(&self, url: &AnswerUrl, body: &Secret<String>) -> Result<u16, Fault> {
+        let body: Value = serde_json::from_str(body.expose()).unwrap_or_default();
+        self.answers.borrow_mut().entry(url.expose().to_owned()).or_insert(body);
+        self.changed.notify_one();
+        Ok(200)
+    }
+
+    async fn publish(&self, _: Milestone, _: &OperationView) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    fn measure(&self, _: Metric, _: u64) {}
+
+    fn report_left_behind(&self, _: &ResourceKey, id: &PhysicalId, _: Option<&PhysicalId>) {
+        self.journal.borrow_mut().alarms.push(id.to_string());
+    }
+}
+
+impl Mailboxes for Memory<'_> {
+    async fn open(&self, mailbox: &Mailbox, _: &ResourceKey, _: Time) -> Result<(), Fault> {
+        self.mailboxes.borrow_mut().entry(mailbox.clone()).or_default();
+        Ok(())
+    }
+
+    async fn deposit(
+        &self,
+        mailbox: &Mailbox,
+        body: &Secret<String>,
+        _: Time,
+    ) -> Result<Deposit, Fault> {
+        Ok(match self.mailboxes.borrow_mut().get_mut(mailbox).map(|it| &mut it.accepted) {
+            None => Deposit::Unknown,
+            Some(Some(_)) => Deposit::Repeated(self.key.clone()),
+            Some(empty) => {
+                *empty = Some(body.clone());
+                Deposit::Accepted(self.key.clone())
+            }
+        })
+    }
+
+    async fn reject(
+        &self,
+        mailbox: &Mailbox,
+        rejection: &Secret<String>,
+        _: Time,
+    ) -> Result<Option<ResourceKey>, Fault> {
+        Ok(self.mailboxes.borrow_mut().get_mut(mailbox).map(|letters| {
+            letters.rejected = Some(rejection.clone());
+            self.key.clone()
+        }))
+    }
+
+    async fn collect(&self, mailbox: &Mailbox) -> Result<Option<Secret<String>>, Fault> {
+        let mailboxes = self.mailboxes.borrow();
+        Ok(mailboxes.get(mailbox).and_then(|it| it.accepted.clone().or(it.rejected.clone())))
+    }
+}

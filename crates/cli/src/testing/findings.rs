@@ -1,0 +1,282 @@
+//! What went wrong, why that matters in a stack, and how to mend it.
+
+use std::collections::BTreeSet;
+
+use longhaul_core::text;
+use serde::Serialize;
+use serde_json::Value;
+
+use super::journal::{Call, Journal};
+
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Finding {
+    pub code: &'static str,
+    pub call: Option<String>,
+    pub error: String,
+    /// The handler's file and line.
+    pub place: Option<String>,
+    pub why: &'static str,
+    pub fix: &'static str,
+    /// The last lines that the call printed.
+    pub log: Vec<String>,
+}
+
+/// A kind of mistake: its code, why it matters, and its fix.
+#[derive(Clone, Copy)]
+pub struct Mistake(&'static str, &'static str, &'static str);
+
+pub const CREATE: Mistake = Mistake(
+    "create-fails",
+    "The stack would roll back.",
+    "Check the properties, which are all strings, and the credentials.",
+);
+pub const UPDATE: Mistake = Mistake(
+    "update-fails",
+    "The stack would roll back.",
+    "Handle Update, also where no property has changed.",
+);
+pub const DELETE: Mistake = Mistake(
+    "delete-fails",
+    "The stack could not be deleted.",
+    "Delete the resource that PhysicalResourceId names.",
+);
+pub const ROLLBACK: Mistake = Mistake(
+    "rollback-fails",
+    "A rollback is an Update with the properties swapped. If it fails, the stack is stuck in \
+     UPDATE_ROLLBACK_FAILED.",
+    "Accept the way back. If a change cannot be undone, succeed when Longhaul.IsRollback is true.",
+);
+pub const CLEANUP: Mistake = Mistake(
+    "cleanup-fails",
+    "After a replacement or its rollback, CloudFormation deletes the other resource, and leaves \
+     it behind if that fails.",
+    "Delete the resource that PhysicalResourceId names.",
+);
+pub const SURVIVOR: Mistake = Mistake(
+    "original-is-gone",
+    "A replacement that is rolled back is deleted, and the stack goes on with the original.",
+    "Leave the original alone in a replacement, and delete only what PhysicalResourceId names.",
+);
+pub const CANCELLED: Mistake = Mistake(
+    "cancelled-delete-fails",
+    "When another resource fails, CloudFormation deletes this one while it is still being made.",
+    "Stop the work in the Delete or in OnCancel, or let IsComplete wait until it can be deleted.",
+);
+pub const REPEATED: Mistake = Mistake(
+    "create-not-repeatable",
+    "A crash of the backend can repeat a Create, and the first resource would then be lost.",
+    "Use Longhaul.Token as the idempotency token or in the name, and accept what it already made.",
+);
+pub const SECOND_DELETE: Mistake = Mistake(
+    "second-delete-fails",
+    "CloudFormation repeats Deletes.",
+    "Treat \"not found\" as success.",
+);
+pub const UNNAMED: Mistake = Mistake(
+    "unnamed-delete-fails",
+    "After a Create that crashed, the Delete's ID is the Create's RequestId, and it has no Private.",
+    "Succeed for an ID that is not yours. Longhaul.Previous can find what the Create made.",
+);
+pub const NEW_ID: Mistake = Mistake(
+    "id-changes-on-update",
+    "A new ID is a replacement, so CloudFormation then deletes the old ID: the live resource.",
+    "Return the event's PhysicalResourceId, or none. If a helper makes the ID up, set KeepId.",
+);
+pub const NO_REPLACEMENT: Mistake = Mistake(
+    "no-replacement",
+    "CloudFormation knows a replacement only by its new ID.",
+    "Return a new ID for this change, or take the property out of ReplaceOn and --replace.",
+);
+pub const MISSING_ATTRIBUTE: Mistake = Mistake(
+    "missing-attribute",
+    "Fn::GetAtt would fail the stack after the work is done.",
+    "Return it in Data, from every Create and Update.",
+);
+const MISSPELT: Mistake = Mistake(
+    "misspelt-key",
+    "Longhaul and CloudFormation ignore what they do not know.",
+    "Use the exact key. `longhaul types` lets a type checker find this.",
+);
+const ON_CANCEL: Mistake = Mistake(
+    "on-cancel-fails",
+    "The work would run on after its operation has ended.",
+    "Succeed also for work that has ended, or never started.",
+);
+
+/// The failures that mean the same in every scenario, by words of the engine's reason.
+const BY_REASON: [(&str, Mistake); 9] = [
+    (
+        "A Delete cannot change the physical ID",
+        Mistake(
+            "id-changes-on-delete",
+            "The stack could not be deleted.",
+            "Return the event's PhysicalResourceId, or none.",
+        ),
+    ),
+    (
+        "named the new physical ID",
+        Mistake(
+            "late-replacement",
+            "A long Update is answered before its end, and a new ID after that comes too late.",
+            "Return the new ID from OnEvent, or list the properties that replace in ReplaceOn.",
+        ),
+    ),
+    ("handler kept the old physical ID", NO_REPLACEMENT),
+    (
+        "CloudFormation takes at most",
+        Mistake(
+            "data-too-large",
+            "The stack would fail after the work is done.",
+            "Put large values in S3 or Parameter Store, and return their names.",
+        ),
+    ),
+    ("; spell it ", MISSPELT),
+    (
+        "the function's own timeout",
+        Mistake(
+            "handler-hangs",
+            "Lambda ends a call at the function's Timeout.",
+            "Start the work and poll it in IsComplete, or raise Timeout or --function-timeout.",
+        ),
+    ),
+    (
+        ") crashed with Runtime.",
+        Mistake(
+            "handler-crashes",
+            "Nobody knows how far a call got whose process ended.",
+            "Return or raise an error, and do not end the process.",
+        ),
+    ),
+    (
+        "crashed with Sandbox.TooMuchOutput",
+        Mistake(
+            "handler-floods",
+            "On Lambda it would fill the log until its Timeout.",
+            "Look for a loop that does not end.",
+        ),
+    ),
+    (
+        " timed out after ",
+        Mistake(
+            "never-ends",
+            "The stack would wait until the timeout, and then roll back.",
+            "Report the end, by IsComplete or a callback. If the work is slow, raise --timeout.",
+        ),
+    ),
+];
+
+impl Mistake {
+    pub fn found(self, error: String, call: Option<&Call>) -> Finding {
+        let Self(code, why, fix) = self;
+        let lines = call.into_iter().flat_map(|call| call.log.lines().rev());
+        let lines = lines.filter(|line| !line.trim().is_empty()).take(5);
+        let mut log: Vec<_> = lines.map(|line| text::line(line, 200)).collect();
+        log.reverse();
+        let place = call.and_then(|call| call.error.as_ref()?.place.clone());
+        Finding { code, call: call.map(ToString::to_string), error, place, why, fix, log }
+    }
+
+    /// For an operation that failed with `reason`. `self` is what that means if nothing else does.
+    pub fn explain(self, reason: &str, call: Option<&Call>) -> Finding {
+        if let Some(finding) =
+            call.and_then(|it| misspellings(it).pop()).filter(|_| reason.starts_with("Cancelled"))
+        {
+            return finding;
+        }
+        // A handler's own message may hold any words.
+        let own =
+            call.and_then(|call| call.error.as_ref()).map(|error| text::line(&error.message, 80));
+        let own = own
+            .filter(|own| !own.is_empty())
+            .and_then(|own| reason.rfind(own.trim_end_matches("...")));
+        let engines = &reason[..own.or(reason.find("reported FAILED")).unwrap_or(reason.len())];
+        let known = BY_REASON.iter().find(|(words, _)| engines.contains(words));
+        known.map_or(self, |(_, mistake)| *mistake).found(reason.to_owned(), call)
+    }
+}
+
+/// Each key of the result that is close to one which it lacks, and that one.
+pub fn misspelt(call: &Call) -> Vec<(&str, &'static str)> {
+    let Some(result) = call.result.as_object().filter(|_| !call.is_cancel()) else {
+        return Vec::new();
+    };
+    let is_meant = |key: &str, right: &str| {
+        let plain = key.replace(['_', '-', ' '], "").to_lowercase();
+        let is_near = right.len() > 8
+            && plain.len().abs_diff(right.len()) <= 1
+            && strsim::osa_distance(&plain, &right.to_lowercase()) <= 1;
+        let is_short_for = matches!(
+            (right, plain.as_str()),
+            ("PhysicalResourceId", "physicalid")
+                | ("IsComplete", "complete" | "completed" | "done" | "isdone")
+        );
+        plain.eq_ignore_ascii_case(right) || is_near || is_short_for
+    };
+    let keys = ["PhysicalResourceId", "Data", "NoEcho", "Longhaul", "IsComplete"].into_iter();
+    let lacking =
+        keys.filter(|it| !result.contains_key(*it) && (*it != "IsComplete" || call.is_poll()));
+    let found = |right| Some((result.keys().find(|key| is_meant(key, right))?.as_str(), right));
+    lacking.filter_map(found).collect()
+}
+
+fn misspellings(call: &Call) -> Vec<Finding> {
+    let describe =
+        |(key, right)| format!("{} returned the key {key:?}; spell it {right:?}", call.function);
+    misspelt(call).into_iter().map(|it| MISSPELT.found(describe(it), Some(call))).collect()
+}
+
+/// What fails no operation, and is a mistake all the same.
+pub fn warnings(journal: &Journal, is_classic: bool) -> Vec<Finding> {
+    let mut found: Vec<_> = journal.calls.iter().flat_map(misspellings).collect();
+    for call in journal.calls.iter().filter(|call| call.is_cancel() && !is_classic) {
+        let error = call.error.as_ref().map(|error| format!("{} raised {error}", call.function));
+        found.extend(error.map(|error| ON_CANCEL.found(error, Some(call))));
+    }
+    for operation in &journal.operations {
+        let lines = operation.timeline.iter().filter_map(|it| it.text.strip_prefix("Warning: "));
+        for line in lines.filter(|line| line.contains(", which is ignored")) {
+            let is_its_call = |call: &&Call| {
+                call.operation() == operation.operation_id.as_str()
+                    && call.is_poll() == line.starts_with("IsComplete")
+            };
+            found.push(MISSPELT.found(line.to_owned(), journal.calls.iter().find(is_its_call)));
+        }
+    }
+    let mut seen = BTreeSet::new();
+    found.retain(|finding| seen.insert(finding.error.clone()));
+    found
+}
+
+/// Says which of the attributes that the template reads are not in `data`.
+pub fn missing_attributes(read: &BTreeSet<String>, data: &Value) -> Option<String> {
+    let missing: Vec<_> = read.iter().filter(|it| data[it].is_null()).map(String::as_str).collect();
+    (!missing.is_empty())
+        .then(|| format!("the template reads {}, which Data lacks", missing.join(", ")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testing::journal::Raised;
+    use serde_json::json;
+
+    #[test]
+    fn a_handlers_own_keys_are_not_taken_for_misspellings() {
+        let result =
+            json!({"Date": 1, "Done": 1, "ResourceId": 1, "PhysicalResourceID": 1, "no_echo": 1});
+        let call = Call { result, ..Call::default() };
+        let expected = [("PhysicalResourceID", "PhysicalResourceId"), ("no_echo", "NoEcho")];
+        assert_eq!(misspelt(&call), expected);
+    }
+
+    #[test]
+    fn a_handlers_own_words_do_not_choose_the_advice() {
+        let error = Some(Raised::new("Error", "the query timed out after 5s".to_owned()));
+        let reason = "OnEvent (f) raised Error: the query timed out after 5s";
+        assert_eq!(
+            DELETE.explain(reason, Some(&Call { error, ..Call::default() })).code,
+            "delete-fails"
+        );
+    }
+}

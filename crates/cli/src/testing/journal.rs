@@ -1,0 +1,141 @@
+//! What happened in one scenario, and which resources that leaves.
+
+use std::fmt;
+
+use longhaul_core::Kind;
+use longhaul_core::view::{OperationView, Status};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+/// A handler's error, with Lambda's keys.
+#[derive(Clone, Debug, Deserialize, Serialize)]
+pub struct Raised {
+    #[serde(rename = "errorType")]
+    pub kind: String,
+    #[serde(rename = "errorMessage")]
+    pub message: String,
+    /// A file and a line.
+    pub place: Option<String>,
+}
+
+impl Raised {
+    pub fn new(kind: &str, message: String) -> Self {
+        Self { kind: kind.to_owned(), message, place: None }
+    }
+}
+
+impl fmt::Display for Raised {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}: {}", self.kind, self.message)
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Call {
+    pub function: String,
+    pub event: Value,
+    /// What it returned or, for a classic handler, what it sent to its `ResponseURL`.
+    pub result: Value,
+    pub error: Option<Raised>,
+    pub log: String,
+    /// The test kept its result from the engine.
+    pub was_lost: bool,
+}
+
+impl Call {
+    /// Empty for the call of a job.
+    pub fn operation(&self) -> &str {
+        self.event["Longhaul"]["OperationId"].as_str().unwrap_or_default()
+    }
+
+    pub fn is_poll(&self) -> bool {
+        self.event["Longhaul"]["Poll"].as_u64() > Some(0) && !self.is_cancel()
+    }
+
+    pub fn is_cancel(&self) -> bool {
+        self.event["Longhaul"]["Cause"].is_string()
+    }
+
+    /// The ID in its result. That of a failed callback is most often made up.
+    pub fn named(&self) -> Option<String> {
+        match &self.result["PhysicalResourceId"] {
+            _ if self.is_cancel() || self.result["Status"] == "FAILED" => None,
+            Value::String(id) if !id.is_empty() => Some(id.clone()),
+            Value::Number(id) => Some(id.to_string()),
+            _ => None,
+        }
+    }
+}
+
+/// Like `on_event, Delete of db-7`.
+impl fmt::Display for Call {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = |key| self.event[key].as_str();
+        if let (None, Some(service), Some(operation)) =
+            (text("RequestType"), text("Service"), text("Operation"))
+        {
+            return write!(f, "{service}:{operation}");
+        }
+        write!(f, "{}, {}", self.function, text("RequestType").unwrap_or_default())?;
+        if self.event["Longhaul"]["IsRollback"] == true {
+            f.write_str(" (a rollback)")?;
+        }
+        text("PhysicalResourceId").map_or(Ok(()), |id| write!(f, " of {id}"))
+    }
+}
+
+#[derive(Default)]
+pub struct Journal {
+    pub calls: Vec<Call>,
+    /// Oldest first, each as it was last seen.
+    pub operations: Vec<OperationView>,
+    /// The IDs for which the backend would raise its alarm.
+    pub alarms: Vec<String>,
+}
+
+/// A resource that exists, as far as anyone knows.
+#[derive(Debug, PartialEq)]
+pub struct Made {
+    pub id: String,
+    /// Null if no handler was sent any.
+    pub properties: Value,
+}
+
+impl Journal {
+    pub fn note(&mut self, view: &OperationView) {
+        match self.operations.iter_mut().find(|it| it.operation_id == view.operation_id) {
+            Some(known) if known.status.has_ended() && !view.status.has_ended() => {}
+            Some(known) => *known = view.clone(),
+            None => self.operations.push(view.clone()),
+        }
+    }
+
+    /// All that a Create or an Update named, and that no Delete has succeeded on since.
+    pub fn remaining(&self, keeps_id: bool) -> Vec<Made> {
+        let mut made = Vec::<Made>::new();
+        for operation in &self.operations {
+            let own_id = operation.physical_resource_id.as_ref().map(ToString::to_string);
+            let own_id = own_id.filter(|_| operation.status == Status::Succeeded);
+            if operation.request_type == Kind::Delete {
+                made.retain(|it| Some(&it.id) != own_id.as_ref());
+                continue;
+            }
+            let is_its_own = |call: &&Call| call.operation() == operation.operation_id.as_str();
+            let calls = || self.calls.iter().filter(is_its_own);
+            let ids_count = !keeps_id || operation.request_type == Kind::Create;
+            let named = |was_lost| {
+                calls()
+                    .filter(|it| ids_count && it.was_lost == was_lost)
+                    .rev()
+                    .find_map(Call::named)
+            };
+            let properties = calls().next().map(|call| &call.event["ResourceProperties"]);
+            for id in named(true).into_iter().chain(own_id.or_else(|| named(false))) {
+                made.retain(|it| it.id != id);
+                made.push(Made { id, properties: properties.cloned().unwrap_or_default() });
+            }
+        }
+        made
+    }
+}

@@ -1,0 +1,212 @@
+//! `longhaul test`: takes a resource's handlers through all that CloudFormation may do to them.
+//!
+//! ```text
+//! scenarios ──▶ stack ──requests──▶ backend (the real engine) ──calls──▶ functions
+//!                                      └──▶ journal ──▶ findings, teardown ──▶ report
+//! ```
+
+mod args;
+mod backend;
+mod findings;
+mod functions;
+mod interrupt;
+mod journal;
+mod random;
+mod report;
+mod scenarios;
+mod stack;
+mod subject;
+mod teardown;
+mod template;
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::ValueEnum;
+use longhaul_core::ResourceKey;
+use serde_json::json;
+
+pub use self::args::Args;
+use self::backend::{Backend, Callbacks};
+use self::functions::{Environment, Functions};
+use self::interrupt::Interrupt;
+use self::report::{Outcome, Status};
+use self::scenarios::{Play, Scenario, Stop};
+use self::stack::Stack;
+use self::subject::{Place, Subject};
+use crate::operate::output::{self, Format};
+use crate::operate::{Account, CliError, block_on};
+
+/// moto's, and that of AWS's documentation.
+const DEFAULT_ACCOUNT: &str = "123456789012";
+
+pub fn run(args: Args, account: &Account, backend: &str) -> ExitCode {
+    block_on(async {
+        let place = Place {
+            region: account.configured_region().await.unwrap_or("us-east-1".to_owned()),
+            account: args.account.clone().unwrap_or(DEFAULT_ACCOUNT.to_owned()),
+            stack: format!("longhaul-test-{:08x}", random::number() as u32),
+        };
+        let subject = args.subject(place, backend).map_err(CliError::Usage)?;
+        let write_junit = |outcomes: &[Outcome]| {
+            let Some(path) = &args.junit else { return Ok(()) };
+            fs::write(path, report::junit::render(&subject.logical_id, outcomes)).map_err(|error| {
+                CliError::Usage(format!("--junit {} cannot be written: {error}", path.display()))
+            })
+        };
+        if !args.yes {
+            output::warn(&format!(
+                "The handlers run with your credentials in {}, and create what they create, once \
+                 or more in each scenario. The test then has them delete it.",
+                subject.place.region
+            ));
+            output::confirm("Run them?")?;
+        }
+        write_junit(&[])?;
+        let mut tester = Tester::open(&subject, &args, account).await?;
+        let interrupt = Interrupt::default();
+        let outcomes = tokio::select! {
+            biased;
+            Err(error) = interrupt.watch() => {
+                return Err(CliError::Permanent(format!("Ctrl-C cannot be caught: {error}")));
+            }
+            outcomes = tester.run_all(&interrupt) => outcomes,
+        };
+        let printed = Format { json: args.json }
+            .print(&json!({"Scenarios": outcomes}), || report::summary(&outcomes));
+        write_junit(&outcomes).and(printed)?;
+        match tester.unreachable {
+            Some(error) => Err(error),
+            None if interrupt.is_set.get() => Err(CliError::Permanent("interrupted".to_owned())),
+            None if report::count(&outcomes, Status::Failed) > 0 => Ok(ExitCode::FAILURE),
+            None => Ok(ExitCode::SUCCESS),
+        }
+    })
+}
+
+struct Tester<'a> {
+    subject: &'a Subject,
+    args: &'a Args,
+    functions: Functions,
+    callbacks: Option<Callbacks>,
+    has_created: bool,
+    unreachable: Option<CliError>,
+}
+
+impl<'a> Tester<'a> {
+    async fn open(
+        subject: &'a Subject,
+        args: &'a Args,
+        account: &Account,
+    ) -> Result<Self, CliError> {
+        let callbacks = match subject.has("Callback") {
+            true => Some(Callbacks::listen().await.map_err(|error| {
+                CliError::Permanent(format!("no ResponseURL can be opened on 127.0.0.1: {error}"))
+            })?),
+            false => None,
+        };
+        let environment = Environment {
+            place: subject.place.clone(),
+            variables: account.variables(&subject.place.region),
+            callbacks: callbacks.as_ref().map(|it| (it.port, it.certificate.clone())),
+        };
+        let functions = Functions::open(subject.functions.clone(), environment, account).await?;
+        Ok(Self { subject, args, functions, callbacks, has_created: false, unreachable: None })
+    }
+
+    async fn run_all(&mut self, interrupt: &Interrupt) -> Vec<Outcome> {
+        let only = &self.args.only;
+        let mut outcomes = Vec::<Outcome>::new();
+        for &scenario in
+            Scenario::value_variants().iter().filter(|it| only.is_empty() || only.contains(it))
+        {
+            let cannot_create =
+                !self.has_created && outcomes.iter().any(|it| it.status == Status::Failed);
+            let reason_to_skip = match scenario {
+                _ if interrupt.is_set.get() || self.unreachable.is_some() => Some("interrupted"),
+                _ if cannot_create => Some("no Create has succeeded"),
+                // Each further scenario would leave one more.
+                _ if outcomes.iter().any(cannot_delete) => Some("a Delete failed"),
+                _ => scenario.reason_to_skip(self.subject),
+            };
+            let outcome = match reason_to_skip {
+                Some(reason) => Outcome::skipped(scenario, reason),
+                None => self.run_one(scenario, interrupt).await,
+            };
+            if !self.args.json {
+                output::say(&outcome.as_text(&outcomes));
+            }
+            outcomes.push(outcome);
+        }
+        outcomes
+    }
+
+    /// Each scenario has a stack and a record of its own.
+    async fn run_one(&mut self, scenario: Scenario, interrupt: &Interrupt) -> Outcome {
+        let (subject, started) = (self.subject, Instant::now());
+        let name = format!("stack/{}/{}", subject.place.stack, random::uuid());
+        let stack_id = subject.place.arn("cloudformation", &name);
+        let key =
+            ResourceKey { stack_id: stack_id.clone(), logical_id: subject.logical_id.clone() };
+        let backend =
+            Backend::new(key, &self.functions, self.callbacks.as_ref(), self.args.verbose);
+        let stack = Stack::new(subject, stack_id, &backend, &interrupt.is_set);
+        let mut play =
+            Play { stack, notes: Vec::new(), findings: Vec::new(), has_created: self.has_created };
+        let work = async {
+            let ended = play.run(scenario).await;
+            for id in teardown::delete_all(&mut play.stack).await {
+                play.notes
+                    .push(format!("The test deleted {id}, which a stack would have left behind."));
+            }
+            ended
+        };
+        let ended = tokio::select! {
+            ended = work => ended,
+            () = interrupt.again.notified() => Err(Stop::Interrupted),
+            never = backend.run() => match never {},
+        };
+
+        let warnings = play.stack.warnings();
+        let Play { mut notes, findings: mut failures, has_created, .. } = play;
+        let reason_to_skip = match ended {
+            Ok(()) => None,
+            Err(Stop::Skipped(reason)) => Some(reason),
+            Err(Stop::Interrupted) => Some("interrupted"),
+            Err(Stop::Failed(finding)) => {
+                failures.push(*finding);
+                None
+            }
+        };
+        failures.extend(warnings);
+        let mut seen = BTreeSet::new();
+        failures.retain(|finding| seen.insert(finding.error.clone()));
+        let left_behind = teardown::left_behind(&backend, subject.keeps_id());
+        let status = match reason_to_skip {
+            _ if !failures.is_empty() || !left_behind.is_empty() => Status::Failed,
+            Some(_) => Status::Skipped,
+            None => Status::Passed,
+        };
+        notes.splice(..0, reason_to_skip.map(str::to_owned));
+        (self.has_created, self.unreachable) = (has_created, backend.memory().unreachable.take());
+        let calls = self.args.verbose.then(|| backend.memory().journal.take().calls);
+        let seconds = started.elapsed().as_millis() as f64 / 1000.0;
+        Outcome {
+            name: scenario,
+            title: scenario.title(),
+            status,
+            seconds,
+            failures,
+            notes,
+            left_behind,
+            calls,
+        }
+    }
+}
+
+fn cannot_delete(outcome: &Outcome) -> bool {
+    let is_plain_delete = |code| ["delete-fails", "id-changes-on-delete"].contains(&code);
+    !outcome.left_behind.is_empty() && outcome.failures.iter().any(|it| is_plain_delete(it.code))
+}

@@ -1,0 +1,234 @@
+//! The resource under test: its handlers, settings and properties.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use longhaul_core::job::Recipe;
+use longhaul_core::settings::{MAX_TIMEOUT, Settings};
+use longhaul_core::{Kind, ServiceTimeout, duration};
+use serde_json::{Map, Value, json};
+
+pub type Object = Map<String, Value>;
+
+/// The name of the backend that the engine takes itself for.
+pub const BACKEND: &str = "longhaul";
+pub const FUNCTION_SETTINGS: [&str; 4] = ["OnEvent", "IsComplete", "OnCancel", "Callback"];
+pub const NO_STATE_MACHINE: &str =
+    "a StateMachine cannot be tested here, as only Step Functions can run it; deploy it to a stack";
+/// Those that concern the stack or other resources, and not what a handler is sent.
+const LEFT_OUT: [&str; 7] =
+    ["Adopt", "Allow", "Expanded", "Optimistic", "Rollback", "Throttle", "WaitHandle"];
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Function {
+    Local(Local),
+    /// A name or an ARN.
+    Deployed(String),
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Local {
+    pub language: Language,
+    pub code: Code,
+    pub export: String,
+    pub timeout: Duration,
+    pub memory: String,
+    pub variables: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Language {
+    Python,
+    Node,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Code {
+    /// `root` is the folder that would be zipped, and `file` is below it.
+    File {
+        root: PathBuf,
+        file: PathBuf,
+    },
+    Inline(String),
+    /// The backend's job function.
+    Job,
+}
+
+impl Local {
+    pub fn new(language: Language, code: Code, export: &str) -> Self {
+        let (timeout, memory) = (Duration::from_secs(60), "128".to_owned());
+        Self {
+            language,
+            code,
+            export: export.to_owned(),
+            timeout,
+            memory,
+            variables: BTreeMap::new(),
+        }
+    }
+}
+
+/// The stack that the resource is said to be in.
+#[derive(Clone)]
+pub struct Place {
+    pub region: String,
+    pub account: String,
+    pub stack: String,
+}
+
+impl Place {
+    pub fn partition(&self) -> &'static str {
+        match self.region.split('-').collect::<Vec<_>>()[..] {
+            ["cn", ..] => "aws-cn",
+            ["us", "gov", ..] => "aws-us-gov",
+            _ => "aws",
+        }
+    }
+
+    pub fn arn(&self, service: &str, resource: &str) -> String {
+        format!("arn:{}:{service}:{}:{}:{resource}", self.partition(), self.region, self.account)
+    }
+}
+
+/// What the template and the command line say of the resource.
+#[derive(Default)]
+pub struct Declared {
+    /// Its logical ID and its type, if it is from a template.
+    pub resource: Option<(String, String)>,
+    pub settings: Object,
+    /// By the setting that names each.
+    pub functions: BTreeMap<&'static str, Function>,
+    pub properties: Object,
+    pub attributes: BTreeSet<String>,
+    pub update: Option<Object>,
+    pub replacement: Option<Object>,
+    pub timeout: Option<Duration>,
+}
+
+pub struct Subject {
+    pub place: Place,
+    pub logical_id: String,
+    pub resource_type: String,
+    /// As the engine is sent them.
+    pub settings: Value,
+    /// By the names that the settings have for them.
+    pub functions: BTreeMap<String, Function>,
+    pub properties: Object,
+    pub update: Option<Object>,
+    pub replacement: Option<Object>,
+    /// Those that the template reads.
+    pub attributes: BTreeSet<String>,
+    /// In a stack, an Update may be answered before it has ended.
+    pub may_answer_early: bool,
+    /// The transform reads its attributes through a Ready resource.
+    pub has_ready: bool,
+}
+
+impl Subject {
+    /// The error gives the cause and the fix.
+    pub fn new(declared: Declared, place: Place) -> Result<Self, String> {
+        let mut settings = Value::Object(declared.settings);
+        if settings.get("StateMachine").is_some() {
+            return Err(NO_STATE_MACHINE.to_owned());
+        }
+        let mut functions = BTreeMap::new();
+        for (setting, function) in declared.functions {
+            let mut name = name_of(&function);
+            if functions.get(&name).is_some_and(|other| *other != function) {
+                name = format!("{name}-{setting}");
+            }
+            settings[setting] = name.clone().into();
+            functions.insert(name, function);
+        }
+        if settings.get("Job").is_some() {
+            // The calls are made with the user's credentials, so nothing assumes this role.
+            let role = format!("arn:{}:iam::{}:role/test", place.partition(), place.account);
+            settings["Role"] = role.into();
+            let function = Local::new(Language::Python, Code::Job, "handler");
+            functions.insert(format!("{BACKEND}-job"), Function::Local(function));
+        } else if functions.is_empty() {
+            return Err("there is no handler to test; give a template and a resource, or \
+                        --on-event, --callback or --job"
+                .to_owned());
+        }
+        let reading = Settings::parse(&settings);
+        if let Some(problem) = reading.errors.first() {
+            return Err(format!("Longhaul settings: {problem}"));
+        }
+        let read = reading.settings;
+        let held_for = ServiceTimeout::from_property(declared.properties.get("ServiceTimeout"));
+        // With nothing said of its time, work that is polled is taken to be long.
+        let is_unknown = declared.resource.is_none() && settings.get("IsComplete").is_some();
+        let is_long = read.timeouts.update.map_or(is_unknown, |it| it > held_for.hold());
+
+        LEFT_OUT.iter().for_each(|key| drop(settings.as_object_mut().map(|it| it.remove(*key))));
+        settings["Timeouts"] = json!({});
+        for kind in [Kind::Create, Kind::Update, Kind::Delete] {
+            let timeout = declared.timeout.unwrap_or(read.timeouts.of(kind)).min(MAX_TIMEOUT);
+            settings["Timeouts"][kind.to_string()] = duration::format(timeout).into();
+        }
+        let mut properties = declared.properties;
+        properties.retain(|key, _| key != "ServiceTimeout" && key != "ServiceToken");
+        let changed = |changes: Option<Object>, option| {
+            let changed = changes.map(|changes| overlay(properties.clone(), changes));
+            match changed.as_ref() == Some(&properties) {
+                true => Err(format!("{option} changes no property; give it another value")),
+                false => Ok(changed),
+            }
+        };
+        let (logical_id, resource_type) =
+            declared.resource.unwrap_or(("Resource".to_owned(), "Custom::Resource".to_owned()));
+        Ok(Self {
+            update: changed(declared.update, "--update")?,
+            replacement: changed(declared.replacement, "--replace")?,
+            attributes: declared.attributes,
+            may_answer_early: is_long || read.optimistic,
+            has_ready: read.expanded.ready,
+            place,
+            logical_id,
+            resource_type,
+            settings,
+            functions,
+            properties,
+        })
+    }
+
+    pub fn has(&self, setting: &str) -> bool {
+        self.settings.get(setting).is_some()
+    }
+
+    pub fn keeps_id(&self) -> bool {
+        is_true(&self.settings["KeepId"])
+    }
+
+    /// Whether the job can tell a repeated `Start` from a new one.
+    pub fn job_starts_once(&self) -> bool {
+        let own = &self.settings["Job"];
+        let recipe = own.as_str().or(own["Recipe"].as_str()).and_then(Recipe::named);
+        let recipe = recipe.map(|recipe| recipe.job).unwrap_or_default();
+        let key = |path| own.pointer(path).or(recipe.pointer(path));
+        key("/Start/Idempotent").is_some_and(is_true) || key("/Find").is_some_and(Value::is_object)
+    }
+}
+
+fn is_true(value: &Value) -> bool {
+    *value == true || value.as_str().is_some_and(|text| text.trim().eq_ignore_ascii_case("true"))
+}
+
+/// Key by key. A null removes its key.
+pub fn overlay(mut base: Object, changes: Object) -> Object {
+    base.extend(changes);
+    base.retain(|_, value| !value.is_null());
+    base
+}
+
+/// A short name that a setting accepts.
+fn name_of(function: &Function) -> String {
+    let name = match function {
+        Function::Local(local) => &local.export,
+        Function::Deployed(arn) => arn.rsplit(":function:").next().unwrap_or(arn),
+    };
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_".contains(c);
+    name.chars().map(|c| if is_plain(c) { c } else { '_' }).take(64).collect()
+}

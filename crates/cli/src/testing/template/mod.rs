@@ -1,0 +1,141 @@
+//! Takes the resource under test from a template.
+
+mod function;
+mod intrinsics;
+
+use std::io::{self, IsTerminal, Write};
+use std::path::Path;
+
+use longhaul_core::text;
+use longhaul_template::Options;
+use serde_json::Value;
+
+use self::intrinsics::Evaluator;
+use super::args::with_strings;
+use super::subject::{Declared, FUNCTION_SETTINGS, NO_STATE_MACHINE, Object, Place, overlay};
+use crate::operate::output::clean;
+use crate::templates::files;
+
+/// The test puts its own in their place, so their values are not asked for.
+const UNREAD: [&str; 6] = ["Role", "Allow", "WaitHandle", "Throttle", "Adopt", "Trigger"];
+
+/// What is `given` on the command line wins. The error gives the cause and the fix.
+pub fn read(
+    path: &Path,
+    resource: Option<&str>,
+    mut options: Options,
+    place: &Place,
+    given: Declared,
+) -> Result<Declared, String> {
+    let expanded = files::load(path).and_then(|template| template.expand(&options));
+    let expanded = expanded.map_err(|problem| files::describe(path, &problem))?.template;
+    let template = with_strings(expanded.to_value());
+    let id = choose(&template, resource)?;
+    if template["Resources"][id]["Properties"]["Longhaul"].get("StateMachine").is_some() {
+        return Err(NO_STATE_MACHINE.to_owned());
+    }
+    let folder = path.parent().unwrap_or(Path::new("."));
+    loop {
+        let mut evaluator = Evaluator::new(&template, &options.parameters, place);
+        let declared = declare(&template, id, folder, &given, &mut evaluator);
+        let Evaluator { missing, unsupported, .. } = evaluator;
+        if !missing.is_empty() {
+            options.parameters.extend(ask(missing.into_iter().collect())?);
+            continue;
+        }
+        if let Some(what) = unsupported {
+            return Err(format!(
+                "{id} needs {what}, which cannot be evaluated here; give that property in --properties"
+            ));
+        }
+        let Declared { update, replacement, timeout, .. } = given;
+        let attributes = expanded.attributes_read(id).into_iter();
+        let attributes = attributes.filter(|it| it != longhaul_core::settings::REVISION_ATTRIBUTE);
+        return Ok(Declared {
+            attributes: attributes.collect(),
+            update,
+            replacement,
+            timeout,
+            ..declared?
+        });
+    }
+}
+
+fn choose<'a>(template: &'a Value, wanted: Option<&str>) -> Result<&'a str, String> {
+    let is_users = |resource: &Value| {
+        let settings = &resource["Properties"]["Longhaul"];
+        settings.is_object()
+            && ["Ready", "Relay", "Link"].iter().all(|it| settings.get(it).is_none())
+    };
+    let resources = template["Resources"].as_object().into_iter().flatten();
+    let ids: Vec<_> = resources.filter(|(_, it)| is_users(it)).map(|(id, _)| id.as_str()).collect();
+    match (wanted, &ids[..]) {
+        (_, []) => Err("the template has no resource with a Longhaul property; to test a \
+                        handler by itself, pass only --on-event or --callback"
+            .to_owned()),
+        (None, [only]) => Ok(only),
+        (None, _) => Err(format!("name the resource to test: {}", ids.join(", "))),
+        (Some(wanted), _) => ids.iter().copied().find(|id| *id == wanted).ok_or_else(|| {
+            let fix = match text::nearest(wanted, ids.iter().copied()) {
+                Some(near) => format!("did you mean {near}?"),
+                None => format!("it has {}", ids.join(", ")),
+            };
+            format!("the template has no Longhaul resource {wanted}; {fix}")
+        }),
+    }
+}
+
+fn declare(
+    template: &Value,
+    id: &str,
+    folder: &Path,
+    given: &Declared,
+    evaluator: &mut Evaluator,
+) -> Result<Declared, String> {
+    let resource = &template["Resources"][id];
+    let settings = &resource["Properties"]["Longhaul"];
+    let mut functions = given.functions.clone();
+    for setting in FUNCTION_SETTINGS.into_iter().filter(|it| !given.functions.contains_key(it)) {
+        let found = function::find(&settings[setting], template, folder, evaluator);
+        let found = found.map_err(|fault| {
+            let option = setting.replace("On", "on-").replace("Is", "is-").to_lowercase();
+            format!("{setting} {fault}; pass --{option} with a file or a deployed function's name")
+        })?;
+        functions.extend(found.map(|function| (setting, function)));
+    }
+    let mut evaluate = |map: &Value, unread: &[&str], given: &Object| {
+        let entries = map.as_object().into_iter().flatten();
+        let needed =
+            entries.filter(|(key, _)| !unread.contains(&key.as_str()) && !given.contains_key(*key));
+        let own = needed.map(|(key, value)| (key.clone(), evaluator.value(value)));
+        overlay(own.collect(), given.clone())
+    };
+    Ok(Declared {
+        resource: Some((id.to_owned(), resource["Type"].as_str().unwrap_or_default().to_owned())),
+        properties: evaluate(
+            &resource["Properties"],
+            &["ServiceToken", "Longhaul"],
+            &given.properties,
+        ),
+        settings: evaluate(settings, &[&UNREAD[..], &FUNCTION_SETTINGS].concat(), &given.settings),
+        functions,
+        ..Declared::default()
+    })
+}
+
+fn ask(names: Vec<String>) -> Result<Vec<(String, String)>, String> {
+    let options: Vec<_> = names.iter().map(|name| format!("--parameter {name}=VALUE")).collect();
+    let refusal = format!("only a stack knows {}; pass {}", names.join(", "), options.join(" "));
+    if !io::stdin().is_terminal() {
+        return Err(refusal);
+    }
+    let ask_for = |name: String| {
+        let _ = write!(io::stderr(), "The value of {}: ", clean(&name));
+        let mut answer = String::new();
+        match io::stdin().read_line(&mut answer) {
+            Ok(1..) => Ok((name, answer.trim_end_matches(['\r', '\n']).to_owned())),
+            _ => Err(refusal.clone()),
+        }
+    };
+    names.into_iter().map(ask_for).collect()
+}

@@ -1,0 +1,27 @@
+Transform: [Longhaul, AWS::Serverless-2016-10-31]
+
+Globals:
+  Function: {Runtime: python3.13, Timeout: 60}
+
+Resources:
+  Thing:
+    Type: Custom::Thing
+    Properties:
+      ServiceToken: !ImportValue longhaul-ServiceToken
+      Longhaul:
+        OnEvent: !GetAtt OnEvent.Arn
+        IsComplete: !GetAtt IsComplete.Arn
+        Timeouts: {Create: 2h, Update: 2h}
+      Size: small
+
+  OnEvent:
+    Type: AWS::Serverless::Function
+    Properties: {CodeUri: handlers, Handler: thing.on_event}
+
+  IsComplete:
+    Type: AWS::Serverless::Function
+    Properties: {CodeUri: handlers, Handler: thing.is_complete}
+
+Outputs:
+  Endpoint:
+    Value: !GetAtt Thing.Endpoint

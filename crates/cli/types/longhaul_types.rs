@@ -1,0 +1,1 @@
+../../types/src/lib.rs
