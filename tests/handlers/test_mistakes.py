@@ -22,6 +22,7 @@ PLANTED = [
     ("misspelt-note", "lifecycle", "misspelt-key"),
     ("misspelt-end", "lifecycle", "misspelt-key"),
     ("text", "lifecycle", "misspelt-key"),
+    ("data-list", "lifecycle", "bad-result"),
     ("crashes", "lifecycle", "handler-crashes"),
     ("floods", "lifecycle", "handler-floods"),
 ]

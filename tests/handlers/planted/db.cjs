@@ -41,7 +41,7 @@ exports.on_event = async (event) => {
   if (event.RequestType === 'Delete') return remove(event);
   misbehave();
   if (event.RequestType === 'Create') {
-    const extras = { misspelt: { data: { A: '1' } }, 'misspelt-note': { Longhaul: { Progres: '1%' } } };
+    const extras = { 'data-list': { Data: [1] }, misspelt: { data: { A: '1' } }, 'misspelt-note': { Longhaul: { Progres: '1%' } } };
     return { PhysicalResourceId: make(event), ...extras[BUG] };
   }
   if (!fs.existsSync(file(event.PhysicalResourceId))) throw new Error('nothing to update');

@@ -58,6 +58,7 @@ def on_event(event: Json, context: object) -> Json | str:
     if event["RequestType"] == "Create":
         result: Json = {"PhysicalResourceId": make(event)}
         extras: dict[str, Json] = {
+            "data-list": {"Data": [1]},
             "misspelt": {"data": {"A": "1"}},
             "misspelt-note": {"Longhaul": {"Progres": "1%"}},
         }

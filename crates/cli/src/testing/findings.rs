@@ -29,7 +29,7 @@ pub struct Mistake(&'static str, &'static str, &'static str);
 pub const CREATE: Mistake = Mistake(
     "create-fails",
     "The stack would roll back.",
-    "Check the properties, which are all strings, and the credentials.",
+    "Mend the cause above. Every scalar property is a string, and the credentials are yours.",
 );
 pub const UPDATE: Mistake = Mistake(
     "update-fails",
@@ -98,6 +98,11 @@ const MISSPELT: Mistake = Mistake(
     "Longhaul and CloudFormation ignore what they do not know.",
     "Use the exact key. `longhaul types` lets a type checker find this.",
 );
+const BAD_RESULT: Mistake = Mistake(
+    "bad-result",
+    "A result that cannot be read fails the operation, though its work may be done.",
+    "Send what the error asks for. `longhaul types` has the form of each result.",
+);
 const ON_CANCEL: Mistake = Mistake(
     "on-cancel-fails",
     "The work would run on after its operation has ended.",
@@ -105,7 +110,7 @@ const ON_CANCEL: Mistake = Mistake(
 );
 
 /// The failures that mean the same in every scenario, by words of the engine's reason.
-const BY_REASON: [(&str, Mistake); 9] = [
+const BY_REASON: [(&str, Mistake); 11] = [
     (
         "A Delete cannot change the physical ID",
         Mistake(
@@ -132,6 +137,8 @@ const BY_REASON: [(&str, Mistake); 9] = [
         ),
     ),
     ("; spell it ", MISSPELT),
+    (") returned ", BAD_RESULT),
+    ("malformed callback", BAD_RESULT),
     (
         "the function's own timeout",
         Mistake(
