@@ -7,7 +7,7 @@ import { StateMachineType } from 'aws-cdk-lib/aws-stepfunctions';
 import { Job, Limits, Provider, Rate } from '../lib/index.js';
 import { newFunction, newMachine, newProvider, newResource, newStack } from './support.mjs';
 
-const { hours, seconds, millis, days } = Duration;
+const { seconds, millis, days } = Duration;
 const number = (stack) => new CfnParameter(stack, 'Amount', { type: 'Number' }).valueAsNumber;
 const withProps = (props) => (stack) => newProvider(stack, props);
 const withLimits = (concurrency) => (stack) => new Limits(stack, 'Limits', { concurrency });
