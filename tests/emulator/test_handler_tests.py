@@ -140,6 +140,25 @@ def test_a_job_whose_delete_cannot_be_repeated_is_found(user, cloud, name):
     assert not cloud.client("sqs").list_queues(QueueNamePrefix=name).get("QueueUrls")
 
 
+def test_a_job_does_not_delete_the_queue_that_its_template_names(user, cloud, name):
+    cloud.client("sqs").create_queue(QueueName=name)
+    job = {
+        "Start": {
+            "Call": "sqs:CreateQueue",
+            "Parameters": {},
+            "With": {"QueueName": "Properties.Q"},
+        },
+        "Id": "Start.QueueUrl",
+        "Delete": {"Call": "sqs:DeleteQueue", "With": {"QueueUrl": "Id"}},
+    }
+    settings = {"Job": job, "Role": "arn:aws:iam::123456789012:role/unused"}
+    queue = {"Type": "Custom::Queue", "Properties": {"Longhaul": settings, "Q": name}}
+    user.write("t.json", json.dumps({"Resources": {"Queue": queue}}))
+    report = user.test("t.json", "--only=lifecycle")
+    assert cloud.client("sqs").list_queues(QueueNamePrefix=name).get("QueueUrls")
+    assert [failure["Code"] for failure in report.failures] == ["name-may-be-in-use"]
+
+
 def test_the_cdks_own_notifications_handler_passes(user, cloud, name):
     cloud.client("s3").create_bucket(Bucket=name)
     handler = CDK_HANDLERS / "aws-s3/notifications-resource-handler/index.py"

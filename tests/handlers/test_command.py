@@ -5,6 +5,7 @@ import os
 import pty
 import signal
 import subprocess
+import time
 from xml.etree import ElementTree
 
 import pytest
@@ -13,6 +14,23 @@ from harness.templates import CLI
 from harness.waiting import wait_for
 
 DB = ("--on-event", "db.py:on_event", "--is-complete", "db.py:is_complete")
+LEAVES_A_CHILD = {
+    "h.py": """
+import os, pathlib, subprocess
+def f(event, context):
+    if event["RequestType"] == "Create":
+        pathlib.Path("pid").write_text(str(subprocess.Popen(["sleep", "50"]).pid))
+        os._exit(1)
+""",
+    "h.cjs": """
+exports.f = async (event) => {
+  if (event.RequestType !== 'Create') return;
+  const { pid } = require('child_process').spawn('sleep', ['50'], { stdio: 'inherit' });
+  require('fs').writeFileSync('pid', String(pid));
+  process.exit(1);
+};
+""",
+}
 
 
 def test_nothing_runs_without_a_yes(user):
@@ -46,10 +64,45 @@ def test_a_second_interrupt_lists_what_is_left(user, store):
     wait_for("a poll", (store.parent / "polled").exists)
     process.send_signal(signal.SIGINT)
     assert "Ctrl-C again" in process.stderr.readline()
+    time.sleep(1)  # Two signals in quick succession count as one.
     process.send_signal(signal.SIGINT)
     printed, _ = process.communicate(timeout=60)
     assert process.returncode == 3
     assert "Delete them yourself:\n  db-" in printed
+
+
+def test_a_signal_that_is_delivered_twice_still_deletes(user, store):
+    process = user.start("test", "--yes", *DB, BUG="slow")
+    wait_for("a database", lambda: list(store.iterdir()))
+    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGHUP)
+    process.communicate(timeout=60)
+    assert process.returncode == 3
+    assert list(store.iterdir()) == []
+
+
+def has_ended(pid_file):
+    state = subprocess.run(["ps", "-o", "stat=", "-p", pid_file.read_text()], capture_output=True)
+    return state.stdout.strip()[:1] in (b"", b"Z")
+
+
+def test_an_interrupt_ends_a_file_that_is_still_loading(user):
+    user.write("h.py", "import os, time\nopen('pid', 'w').write(str(os.getpid()))\ntime.sleep(50)")
+    pid = user.folder / "pid"
+    process = user.start("test", "--yes", "--on-event=h.py:f")
+    wait_for("the import", lambda: pid.exists() and pid.read_text())
+    process.send_signal(signal.SIGINT)
+    process.communicate(timeout=30)
+    assert process.returncode == 3
+    wait_for("its end", lambda: has_ended(pid), seconds=10)
+
+
+@pytest.mark.parametrize("file", LEAVES_A_CHILD)
+def test_a_crash_is_seen_at_once_and_takes_the_handlers_children_with_it(user, file):
+    user.write(file, LEAVES_A_CHILD[file])
+    report = user.test(f"--on-event={file}:f", "--only=lifecycle", "--function-timeout=20s")
+    assert [failure["Code"] for failure in report.failures] == ["handler-crashes"]
+    wait_for("the child's end", lambda: has_ended(user.folder / "pid"), seconds=10)
 
 
 def test_one_resource_that_cannot_be_deleted_is_listed_and_no_more_are_made(user, store):
@@ -106,6 +159,7 @@ def test_events_are_printed_only_when_asked_for(user):
         ([*DB, "--properties=[1]"], "not a mapping"),
         ([*DB, "--properties=A: 1", "--update=A: 1"], "changes no property"),
         ([*DB, "--settings=ReplaceOnn: A"], "ReplaceOn"),
+        ([*DB, "--only=replacement"], "pass --replace"),
         ([*DB, "--junit=gone/out.xml"], "cannot be written"),
         (["--job=glue:Start"], "glue:StartJobRun"),
         (["template.yaml", "DB"], "did you mean Db?"),

@@ -79,6 +79,19 @@ def test_a_mistake_that_depends_on_the_options_is_found(run, store, bug, options
     assert list(store.iterdir()) == []
 
 
+@pytest.mark.parametrize("bug", ["misspelt-id", "text-id", "not-json"])
+def test_a_resource_whose_id_the_engine_cannot_read_is_still_deleted(user, file, store, bug):
+    report = user.test(f"--on-event={file}:on_event", "--only=lifecycle", BUG=bug)
+    assert list(store.iterdir()) == []
+    assert report.code == 1
+    assert "The test deleted db-" in report.scenarios["lifecycle"]["Notes"][0]
+
+
+def test_a_crash_is_said_to_have_named_nothing(run):
+    [note] = run("--only=lifecycle", BUG="crashes").scenarios["lifecycle"]["Notes"]
+    assert "Check that it left nothing" in note
+
+
 def test_a_delete_that_cannot_stop_a_create_is_found_and_what_it_leaves_is_listed(run, store):
     report = run("--only=cancelled-create", BUG="busy")
     assert codes(report) == {"cancelled-delete-fails"}

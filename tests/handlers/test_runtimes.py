@@ -141,6 +141,19 @@ def test_a_starter_project_passes_every_check(tmp_path, language):
     assert (user.folder / "template.yaml").read_text() == "mine"
 
 
+@pytest.mark.parametrize(
+    ("file", "source"),
+    [
+        ("h.py", "import os\ndef f(e, c): os.chdir('elsewhere'); raise OSError()"),
+        ("h.cjs", "\nexports.f = async () => { process.chdir('elsewhere'); throw Error() }"),
+    ],
+)
+def test_an_error_has_its_line_after_a_change_of_folder(user, file, source):
+    (user.folder / "elsewhere").mkdir()
+    user.write(file, source)
+    assert user.test(f"--on-event={file}:f").failures[0]["Place"] == f"{file}:2"
+
+
 def test_an_error_in_typescript_has_its_own_line(user):
     (user.folder / "node_modules").symlink_to(NODE_MODULES)
     user.write(

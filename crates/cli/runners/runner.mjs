@@ -13,6 +13,8 @@ import tls from 'node:tls';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 
 const [marker, callbackPort, certificate] = process.argv.slice(2);
+// A handler may change its working folder.
+const root = process.cwd();
 const reply = process.stdout.write.bind(process.stdout);
 process.stdout.write = process.stderr.write.bind(process.stderr);
 // A loop that prints would otherwise fill the memory with what it has yet to write.
@@ -76,7 +78,7 @@ function describe(error) {
   const frames = String(error?.stack).matchAll(/(?:^|at |\()(file:\/\/\S+?|(?:\/|[A-Z]:\\)[^\n]*?):(\d+)(?::\d+)?\)?$/gm);
   const place = [...frames]
     .map(([, file, line]) => `${file.startsWith('file:') ? fileURLToPath(file) : file}:${line}`)
-    .find((place) => place.startsWith(process.cwd() + sep) && !place.slice(process.cwd().length).includes('node_modules'));
+    .find((place) => place.startsWith(root + sep) && !place.slice(root.length).includes('node_modules'));
   const text = (value) => String(value).toWellFormed?.() ?? String(value);
   return { errorType: text(error?.name ?? typeof error), errorMessage: text(error?.message ?? error), place };
 }
@@ -114,12 +116,15 @@ function call(handler, event, { timeoutMillis, ...values }) {
 }
 
 async function serve(request) {
+  let result;
   try {
     const handler = await load(request.file, request.function);
-    const result = request.event && (await call(handler, JSON.parse(request.event), request.context));
+    result = request.event && (await call(handler, JSON.parse(request.event), request.context));
     return { result: JSON.stringify(result) ?? 'null' };
   } catch (error) {
-    return { error: describe(error) };
+    // The test still deletes what a result names that cannot be written as JSON.
+    const id = result?.PhysicalResourceId;
+    return { error: { ...describe(error), id: typeof id === 'string' ? id : undefined } };
   }
 }
 

@@ -21,6 +21,8 @@ from types import ModuleType, SimpleNamespace
 from typing import Any
 
 MODULES: dict[Path, ModuleType] = {}
+# A handler may change its working folder.
+ROOT = Path.cwd()
 
 
 class Context:
@@ -62,7 +64,7 @@ def trust_callbacks(port: int, certificate: bytes) -> None:
 
 def load(file: Path) -> ModuleType:
     if file not in MODULES:
-        name = ".".join(file.relative_to(Path.cwd()).with_suffix("").parts)
+        name = ".".join(file.relative_to(ROOT).with_suffix("").parts)
         if name not in sys.modules or Path(sys.modules[name].__file__ or "") == file:
             MODULES[file] = importlib.import_module(name)
         else:
@@ -83,7 +85,7 @@ def describe(error: BaseException) -> dict[str, Any]:
     own = [
         f"{file}:{line}"
         for file, line in frames
-        if Path.cwd() in Path(file).parents and "site-packages" not in file and file != __file__
+        if ROOT in Path(file).parents and "site-packages" not in file and file != __file__
     ]
     place = own[-1] if own else None
     return {"errorType": type(error).__name__, "errorMessage": str(error), "place": place}
@@ -110,7 +112,10 @@ def serve(request: dict[str, Any]) -> dict[str, Any]:
         return {"result": json.dumps(result, default=encode)}
     except (TypeError, ValueError, RecursionError) as error:
         message = f"Unable to marshal response: {error}"
-        return {"error": {"errorType": "Runtime.MarshalError", "errorMessage": message}}
+        # The test still deletes what the result names.
+        named = result.get("PhysicalResourceId") if isinstance(result, dict) else None
+        fault = {"errorType": "Runtime.MarshalError", "errorMessage": message}
+        return {"error": fault | {"id": named if isinstance(named, str) else None}}
 
 
 def main() -> None:
@@ -122,7 +127,7 @@ def main() -> None:
         trust_callbacks(int(callbacks[0]), bytes.fromhex(callbacks[1]))
     # Lambda gives the root logger a handler, and libraries count on that.
     logging.basicConfig()
-    sys.path[0] = str(Path.cwd())
+    sys.path[0] = str(ROOT)
     for line in requests:
         reply = json.dumps(serve(json.loads(line)), ensure_ascii=False)
         replies.write(f"\n{marker}{reply}\n".encode(errors="replace"))

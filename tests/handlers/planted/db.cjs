@@ -41,7 +41,9 @@ exports.on_event = async (event) => {
   if (event.RequestType === 'Delete') return remove(event);
   misbehave();
   if (event.RequestType === 'Create') {
-    const extras = { 'data-list': { Data: [1] }, misspelt: { data: { A: '1' } }, 'misspelt-note': { Longhaul: { Progres: '1%' } } };
+    if (BUG === 'misspelt-id') return { PhysicalResourceID: make(event) };
+    if (BUG === 'text-id') return JSON.stringify({ PhysicalResourceId: make(event) });
+    const extras = { 'not-json': { Data: { At: 1n } }, 'data-list': { Data: [1] }, misspelt: { data: { A: '1' } }, 'misspelt-note': { Longhaul: { Progres: '1%' } } };
     return { PhysicalResourceId: make(event), ...extras[BUG] };
   }
   if (!fs.existsSync(file(event.PhysicalResourceId))) throw new Error('nothing to update');

@@ -59,9 +59,14 @@ def on_event(event: Json, context: object) -> Json | str:
         result: Json = {"PhysicalResourceId": make(event)}
         extras: dict[str, Json] = {
             "data-list": {"Data": [1]},
+            "not-json": {"Data": {"At": STORE}},
             "misspelt": {"data": {"A": "1"}},
             "misspelt-note": {"Longhaul": {"Progres": "1%"}},
         }
+        if BUG == "misspelt-id":
+            return {"PhysicalResourceID": result["PhysicalResourceId"]}
+        if BUG == "text-id":
+            return json.dumps(result)
         if BUG == "slow":
             time.sleep(1)
         return result | extras.get(BUG, {})

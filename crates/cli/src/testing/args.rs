@@ -16,6 +16,9 @@ use super::subject::{Code, Declared, Function, Language, Local, Object, Place, S
 use super::template;
 use crate::templates::deployment::Deployment;
 
+/// Just under the engine's limit, so that a call which hangs is reported with its log.
+const LONGEST_CALL: Duration = MAX_CALL.saturating_sub(Duration::from_secs(5));
+
 #[derive(clap::Args)]
 pub struct Args {
     /// A template to take the handlers, settings and properties from
@@ -117,6 +120,9 @@ impl Args {
                 "handlers never see the property Longhaul; pass it as --settings".to_owned()
             );
         }
+        if self.only.contains(&Scenario::Replacement) && given.replacement.is_none() {
+            return Err("--only replacement needs a change that replaces; pass --replace".into());
+        }
         let named = [&self.on_event, &self.is_complete, &self.on_cancel, &self.callback];
         for (setting, text) in super::subject::FUNCTION_SETTINGS.into_iter().zip(named) {
             if let Some(text) =
@@ -141,7 +147,8 @@ impl Args {
         for (setting, function) in &mut declared.functions {
             match function {
                 Function::Local(local) => {
-                    local.timeout = self.function_timeout.unwrap_or(local.timeout).min(MAX_CALL);
+                    local.timeout =
+                        self.function_timeout.unwrap_or(local.timeout).min(LONGEST_CALL);
                 }
                 Function::Deployed(name) if *setting == "Callback" => {
                     return Err(format!(

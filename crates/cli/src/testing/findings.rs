@@ -93,6 +93,11 @@ pub const MISSING_ATTRIBUTE: Mistake = Mistake(
     "Fn::GetAtt would fail the stack after the work is done.",
     "Return it in Data, from every Create and Update.",
 );
+pub const NOT_OWN: Mistake = Mistake(
+    "name-may-be-in-use",
+    "The resource may have been there before, so the test does not update or delete it.",
+    "Give the test a name of its own in --properties.",
+);
 const MISSPELT: Mistake = Mistake(
     "misspelt-key",
     "Longhaul and CloudFormation ignore what they do not know.",

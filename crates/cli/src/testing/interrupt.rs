@@ -2,15 +2,20 @@
 
 use std::cell::Cell;
 use std::io;
+use std::time::{Duration, Instant};
 
 use tokio::sync::Notify;
 
 use crate::operate::output::warn;
 
+/// `timeout`, `npm run` and a terminal that closes may each send one signal twice.
+const SAME_SIGNAL_WITHIN: Duration = Duration::from_millis(500);
+
 /// The first signal ends the scenario, which still deletes what it made. The second ends that too.
 #[derive(Default)]
 pub struct Interrupt {
     pub is_set: Cell<bool>,
+    pub first: Notify,
     pub again: Notify,
 }
 
@@ -26,6 +31,7 @@ impl Interrupt {
                 signal(SignalKind::hangup())?,
             ]
         };
+        let mut first_at = None::<Instant>;
         loop {
             #[cfg(unix)]
             tokio::select! {
@@ -35,9 +41,15 @@ impl Interrupt {
             }
             #[cfg(not(unix))]
             tokio::signal::ctrl_c().await?;
-            match self.is_set.replace(true) {
-                false => warn("Deleting what the test made. Press Ctrl-C again to leave it."),
-                true => self.again.notify_one(),
+            match first_at {
+                None => {
+                    first_at = Some(Instant::now());
+                    self.is_set.set(true);
+                    self.first.notify_one();
+                    warn("Deleting what the test made. Press Ctrl-C again to leave it.");
+                }
+                Some(at) if at.elapsed() < SAME_SIGNAL_WITHIN => {}
+                Some(_) => self.again.notify_one(),
             }
         }
     }

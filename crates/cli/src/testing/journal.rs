@@ -7,6 +7,8 @@ use longhaul_core::view::{OperationView, Status};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::findings::misspelt;
+
 /// A handler's error, with Lambda's keys.
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Raised {
@@ -16,11 +18,19 @@ pub struct Raised {
     pub message: String,
     /// A file and a line.
     pub place: Option<String>,
+    /// The ID in a result that could not be written as JSON.
+    #[serde(skip_serializing)]
+    pub id: Option<String>,
 }
 
 impl Raised {
     pub fn new(kind: &str, message: String) -> Self {
-        Self { kind: kind.to_owned(), message, place: None }
+        Self { kind: kind.to_owned(), message, place: None, id: None }
+    }
+
+    /// The call was cut off, so nobody knows how far it got.
+    pub fn is_crash(&self) -> bool {
+        self.kind.starts_with("Sandbox.") || self.kind == "Runtime.ExitError"
     }
 }
 
@@ -57,14 +67,35 @@ impl Call {
         self.event["Longhaul"]["Cause"].is_string()
     }
 
+    pub fn has_raised(&self) -> bool {
+        self.error.as_ref().is_some_and(|error| !error.is_crash())
+    }
+
+    pub fn reports_failure(&self) -> bool {
+        self.result["Status"] == "FAILED" || self.result["Status"] == "FAILURE"
+    }
+
     /// The ID in its result. That of a failed callback is most often made up.
     pub fn named(&self) -> Option<String> {
         match &self.result["PhysicalResourceId"] {
-            _ if self.is_cancel() || self.result["Status"] == "FAILED" => None,
+            _ if self.is_cancel() || self.reports_failure() => None,
             Value::String(id) if !id.is_empty() => Some(id.clone()),
             Value::Number(id) => Some(id.to_string()),
             _ => None,
         }
+    }
+
+    /// An ID that the handler meant to give, and that the engine could not read.
+    pub fn misnamed(&self) -> Option<String> {
+        let text = self.result.as_str().and_then(|it| serde_json::from_str::<Value>(it).ok());
+        let key = misspelt(self).into_iter().find(|(_, right)| *right == "PhysicalResourceId");
+        let id = match (&text, key) {
+            (Some(result), _) => result["PhysicalResourceId"].as_str(),
+            (None, Some((key, _))) => self.result[key].as_str(),
+            (None, None) => self.error.as_ref()?.id.as_deref(),
+        };
+        let is_usable = !self.is_cancel() && !self.reports_failure();
+        id.filter(|id| is_usable && !id.is_empty()).map(str::to_owned)
     }
 }
 
@@ -111,6 +142,11 @@ impl Journal {
         }
     }
 
+    /// None for a job, whose calls do not name their operation.
+    pub fn calls_of(&self, operation: &OperationView) -> Vec<&Call> {
+        self.calls.iter().filter(|it| it.operation() == operation.operation_id.as_str()).collect()
+    }
+
     /// All that a Create or an Update named, and that no Delete has succeeded on since.
     pub fn remaining(&self, keeps_id: bool) -> Vec<Made> {
         let mut made = Vec::<Made>::new();
@@ -121,8 +157,7 @@ impl Journal {
                 made.retain(|it| Some(&it.id) != own_id.as_ref());
                 continue;
             }
-            let is_its_own = |call: &&Call| call.operation() == operation.operation_id.as_str();
-            let calls = || self.calls.iter().filter(is_its_own);
+            let calls = || self.calls_of(operation).into_iter();
             let ids_count = !keeps_id || operation.request_type == Kind::Create;
             let named = |was_lost| {
                 calls()
@@ -131,7 +166,8 @@ impl Journal {
                     .find_map(Call::named)
             };
             let properties = calls().next().map(|call| &call.event["ResourceProperties"]);
-            for id in named(true).into_iter().chain(own_id.or_else(|| named(false))) {
+            let misnamed = calls().filter(|_| ids_count).filter_map(Call::misnamed);
+            for id in misnamed.chain(named(true)).chain(own_id.or_else(|| named(false))) {
                 made.retain(|it| it.id != id);
                 made.push(Made { id, properties: properties.cloned().unwrap_or_default() });
             }

@@ -11,6 +11,7 @@ mod findings;
 mod functions;
 mod interrupt;
 mod journal;
+mod ownership;
 mod random;
 mod report;
 mod scenarios;
@@ -59,27 +60,36 @@ pub fn run(args: Args, account: &Account, backend: &str) -> ExitCode {
         if !args.yes {
             output::warn(&format!(
                 "The handlers run with your credentials in {}, and create what they create, once \
-                 or more in each scenario. The test then has them delete it.",
+                 or more in each scenario. The test then has them delete it, and so also anything \
+                 of the same name that they take over. Use names that no stack uses.",
                 subject.place.region
             ));
             output::confirm("Run them?")?;
         }
         write_junit(&[])?;
-        let mut tester = Tester::open(&subject, &args, account).await?;
         let interrupt = Interrupt::default();
-        let outcomes = tokio::select! {
+        let interrupted = || CliError::Permanent("interrupted".to_owned());
+        let work = async {
+            // A file that is still loading must not outlive the test either.
+            let mut tester = tokio::select! {
+                tester = Tester::open(&subject, &args, account) => tester?,
+                () = interrupt.first.notified() => return Err(interrupted()),
+            };
+            Ok((tester.run_all(&interrupt).await, tester.unreachable))
+        };
+        let (outcomes, unreachable) = tokio::select! {
             biased;
             Err(error) = interrupt.watch() => {
                 return Err(CliError::Permanent(format!("Ctrl-C cannot be caught: {error}")));
             }
-            outcomes = tester.run_all(&interrupt) => outcomes,
+            ended = work => ended?,
         };
         let printed = Format { json: args.json }
             .print(&json!({"Scenarios": outcomes}), || report::summary(&outcomes));
         write_junit(&outcomes).and(printed)?;
-        match tester.unreachable {
+        match unreachable {
             Some(error) => Err(error),
-            None if interrupt.is_set.get() => Err(CliError::Permanent("interrupted".to_owned())),
+            None if interrupt.is_set.get() => Err(interrupted()),
             None if report::count(&outcomes, Status::Failed) > 0 => Ok(ExitCode::FAILURE),
             None => Ok(ExitCode::SUCCESS),
         }
@@ -126,6 +136,9 @@ impl<'a> Tester<'a> {
                 !self.has_created && outcomes.iter().any(|it| it.status == Status::Failed);
             let reason_to_skip = match scenario {
                 _ if interrupt.is_set.get() || self.unreachable.is_some() => Some("interrupted"),
+                _ if outcomes.iter().any(|it| !it.left_alone.is_empty()) => {
+                    Some("a name may be in use")
+                }
                 _ if cannot_create => Some("no Create has succeeded"),
                 // Each further scenario would leave one more.
                 _ if outcomes.iter().any(cannot_delete) => Some("a Delete failed"),
@@ -152,7 +165,7 @@ impl<'a> Tester<'a> {
             ResourceKey { stack_id: stack_id.clone(), logical_id: subject.logical_id.clone() };
         let backend =
             Backend::new(key, &self.functions, self.callbacks.as_ref(), self.args.verbose);
-        let stack = Stack::new(subject, stack_id, &backend, &interrupt.is_set);
+        let stack = Stack::new(subject, stack_id, &backend, self.has_created, &interrupt.is_set);
         let mut play =
             Play { stack, notes: Vec::new(), findings: Vec::new(), has_created: self.has_created };
         let work = async {
@@ -170,7 +183,8 @@ impl<'a> Tester<'a> {
         };
 
         let warnings = play.stack.warnings();
-        let Play { mut notes, findings: mut failures, has_created, .. } = play;
+        let Play { stack, mut notes, findings: mut failures, has_created } = play;
+        notes.extend(teardown::unnamed(&stack).map(str::to_owned));
         let reason_to_skip = match ended {
             Ok(()) => None,
             Err(Stop::Skipped(reason)) => Some(reason),
@@ -183,9 +197,12 @@ impl<'a> Tester<'a> {
         failures.extend(warnings);
         let mut seen = BTreeSet::new();
         failures.retain(|finding| seen.insert(finding.error.clone()));
-        let left_behind = teardown::left_behind(&backend, subject.keeps_id());
+        let left_behind = teardown::left_behind(&stack);
+        let left_alone = teardown::left_alone(&stack);
         let status = match reason_to_skip {
-            _ if !failures.is_empty() || !left_behind.is_empty() => Status::Failed,
+            _ if !failures.is_empty() || !left_behind.is_empty() || !left_alone.is_empty() => {
+                Status::Failed
+            }
             Some(_) => Status::Skipped,
             None => Status::Passed,
         };
@@ -201,6 +218,7 @@ impl<'a> Tester<'a> {
             failures,
             notes,
             left_behind,
+            left_alone,
             calls,
         }
     }

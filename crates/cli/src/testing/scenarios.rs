@@ -122,14 +122,19 @@ impl Play<'_> {
             }
             Scenario::UnnamedDelete => {
                 // This Delete may go by the properties, so they must not name someone else's resource.
-                if !self.has_created {
-                    let created = self.create().await?;
-                    self.delete(&created, mistakes::DELETE).await?;
-                }
+                self.prove_names_free().await?;
                 let crashed = self.create_with(Mishap::Crash).await;
                 self.delete(&crashed, mistakes::UNNAMED).await
             }
         }
+    }
+
+    async fn prove_names_free(&mut self) -> Outcome {
+        if self.has_created {
+            return Ok(());
+        }
+        let created = self.create().await?;
+        self.delete(&created, mistakes::DELETE).await
     }
 
     async fn replacement(&mut self) -> Outcome {
@@ -151,22 +156,25 @@ impl Play<'_> {
     }
 
     async fn repeated_create(&mut self) -> Outcome {
+        // The result that is lost must not be the one which says that the name is taken.
+        self.prove_names_free().await?;
+        let earlier = self.stack.backend.memory().journal.borrow().calls.len();
         self.stack.extra_time = Duration::from_secs(60);
         let created = self.create_with(Mishap::LoseResult).await;
         let (was_repeated, ids) = {
             let journal = self.stack.backend.memory().journal.borrow();
-            let firsts = journal.calls.iter().filter(|call| !call.is_poll());
-            (journal.calls.len() > 1, firsts.map(|call| call.named()).collect::<Vec<_>>())
+            let calls = &journal.calls[earlier..];
+            let firsts = calls.iter().filter(|call| !call.is_poll());
+            (calls.len() > 1, firsts.map(|call| call.named()).collect::<Vec<_>>())
         };
         self.expect(&created, if was_repeated { mistakes::REPEATED } else { mistakes::CREATE })?;
-        self.has_created = true;
         if let [Some(first), Some(second), ..] = &ids[..]
             && first != second
             && !self.stack.subject.keeps_id()
         {
             let error = format!("one OperationId named {first}, and then {second}");
             let journal = self.stack.backend.memory().journal.borrow();
-            self.findings.push(mistakes::REPEATED.found(error, journal.calls.get(1)));
+            self.findings.push(mistakes::REPEATED.found(error, journal.calls.get(earlier + 1)));
         }
         self.delete(&created, mistakes::DELETE).await
     }
@@ -263,11 +271,13 @@ impl Play<'_> {
     }
 
     fn expect(&self, answer: &Answer, mistake: Mistake) -> Outcome {
-        match &answer.failure {
-            _ if self.stack.is_interrupted() => Err(Stop::Interrupted),
-            Some(reason) => Err(Stop::Failed(Box::new(self.explain(mistake, reason)))),
-            None => Ok(()),
-        }
+        let finding = match (&answer.failure, &answer.doubt) {
+            _ if self.stack.is_interrupted() => return Err(Stop::Interrupted),
+            (Some(reason), _) => self.explain(mistake, reason),
+            (None, Some(doubt)) => mistakes::NOT_OWN.found(doubt.clone(), None),
+            (None, None) => return Ok(()),
+        };
+        Err(Stop::Failed(Box::new(finding)))
     }
 
     fn explain(&self, mistake: Mistake, reason: &str) -> Finding {

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 
 use super::backend::{Backend, Mishap, ORIGIN, Snapshot};
 use super::findings::{self, Finding};
+use super::ownership::{self, Doubt};
 use super::subject::{BACKEND, Object, Subject};
 use super::{random, report};
 
@@ -34,6 +35,8 @@ pub struct Answer {
     pub data: Value,
     /// CloudFormation cancelled it while it polled.
     pub was_cancelled: bool,
+    /// Why the resource that it named may not be the test's own.
+    pub doubt: Option<String>,
     operation: OperationId,
 }
 
@@ -45,6 +48,8 @@ pub struct Stack<'a> {
     /// For the time that the engine's clock is put forward.
     pub extra_time: Duration,
     id: String,
+    /// A Create succeeded in an earlier scenario.
+    has_created: bool,
     is_interrupted: &'a Cell<bool>,
 }
 
@@ -53,9 +58,16 @@ impl<'a> Stack<'a> {
         subject: &'a Subject,
         id: String,
         backend: &'a Backend<'a>,
+        has_created: bool,
         is_interrupted: &'a Cell<bool>,
     ) -> Self {
-        Self { subject, backend, held: Vec::new(), extra_time: Duration::ZERO, id, is_interrupted }
+        let (held, extra_time) = (Vec::new(), Duration::ZERO);
+        Self { subject, backend, held, extra_time, id, has_created, is_interrupted }
+    }
+
+    /// What gets no Delete.
+    pub fn doubts(&self) -> Vec<Doubt> {
+        ownership::doubts(self.subject, &self.backend.memory().journal.borrow(), self.has_created)
     }
 
     pub fn is_interrupted(&self) -> bool {
@@ -65,7 +77,7 @@ impl<'a> Stack<'a> {
     pub async fn create(&mut self) -> Answer {
         let properties = self.declare(&self.subject.properties, Kind::Create);
         let answer = self.send(Kind::Create, None, properties).await;
-        self.held.push(answer.resource.clone());
+        self.held.extend(answer.doubt.is_none().then(|| answer.resource.clone()));
         answer
     }
 
@@ -80,8 +92,10 @@ impl<'a> Stack<'a> {
 
     pub async fn change(&mut self, from: &Held, properties: Value) -> Answer {
         let answer = self.send(Kind::Update, Some(from), properties).await;
-        self.held.retain(|it| it.id != answer.resource.id);
-        self.held.push(answer.resource.clone());
+        if answer.doubt.is_none() {
+            self.held.retain(|it| it.id != answer.resource.id);
+            self.held.push(answer.resource.clone());
+        }
         answer
     }
 
@@ -179,7 +193,9 @@ impl<'a> Stack<'a> {
         let id = response["PhysicalResourceId"].as_str().or(of.map(|it| it.id.as_str()));
         let id = id.map_or_else(|| self.invented_id(), str::to_owned);
         let real_id = view.as_ref().and_then(|it| it.physical_resource_id.as_ref());
+        let doubt = self.doubts().into_iter().find(|it| it.operation == operation.as_str());
         Answer {
+            doubt: doubt.map(|it| format!("{}: {}", it.id, it.reason)),
             real_id: real_id.map_or(id.clone(), ToString::to_string),
             failure: match &view {
                 Some(view) if view.status == Status::Failed => view.reason.clone(),

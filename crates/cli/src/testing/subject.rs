@@ -9,6 +9,8 @@ use longhaul_core::settings::{MAX_TIMEOUT, Settings};
 use longhaul_core::{Kind, ServiceTimeout, duration};
 use serde_json::{Map, Value, json};
 
+use super::ownership::Names;
+
 pub type Object = Map<String, Value>;
 
 /// The name of the backend that the engine takes itself for.
@@ -100,6 +102,7 @@ pub struct Declared {
     /// By the setting that names each.
     pub functions: BTreeMap<&'static str, Function>,
     pub properties: Object,
+    pub names: Names,
     pub attributes: BTreeSet<String>,
     pub update: Option<Object>,
     pub replacement: Option<Object>,
@@ -117,6 +120,9 @@ pub struct Subject {
     pub properties: Object,
     pub update: Option<Object>,
     pub replacement: Option<Object>,
+    pub names: Names,
+    /// The ID in `Adopt`.
+    pub adopted: Option<String>,
     /// Those that the template reads.
     pub attributes: BTreeSet<String>,
     /// In a stack, an Update may be answered before it has ended.
@@ -156,6 +162,16 @@ impl Subject {
         if let Some(problem) = reading.errors.first() {
             return Err(format!("Longhaul settings: {problem}"));
         }
+        let has_step = |step: &str| job_key(&settings, &format!("/{step}")).is_object();
+        if let Some(step) = ["Delete", "Stop"].into_iter().find(|it| has_step(it))
+            && !has_step("Start")
+        {
+            return Err(format!(
+                "the job has no Start, so its {step} would act on something that the test did not \
+                 make; pass --job @FILE with a copy that has no {step}"
+            ));
+        }
+        let adopted = settings["Adopt"]["Id"].as_str().map(str::to_owned);
         let read = reading.settings;
         let held_for = ServiceTimeout::from_property(declared.properties.get("ServiceTimeout"));
         // With nothing said of its time, work that is polled is taken to be long.
@@ -182,6 +198,8 @@ impl Subject {
         Ok(Self {
             update: changed(declared.update, "--update")?,
             replacement: changed(declared.replacement, "--replace")?,
+            names: declared.names,
+            adopted,
             attributes: declared.attributes,
             may_answer_early: is_long || read.optimistic,
             has_ready: read.expanded.ready,
@@ -204,12 +222,26 @@ impl Subject {
 
     /// Whether the job can tell a repeated `Start` from a new one.
     pub fn job_starts_once(&self) -> bool {
-        let own = &self.settings["Job"];
-        let recipe = own.as_str().or(own["Recipe"].as_str()).and_then(Recipe::named);
-        let recipe = recipe.map(|recipe| recipe.job).unwrap_or_default();
-        let key = |path| own.pointer(path).or(recipe.pointer(path));
-        key("/Start/Idempotent").is_some_and(is_true) || key("/Find").is_some_and(Value::is_object)
+        let key = |path| job_key(&self.settings, path);
+        is_true(&key("/Start/Idempotent")) || key("/Find").is_object()
     }
+
+    pub fn deletes_by_name(&self) -> bool {
+        deletes_by_name(&self.settings["Job"])
+    }
+}
+
+/// Whether a Delete may reach something that had the name before. A recipe deletes only its own runs.
+pub fn deletes_by_name(job: &Value) -> bool {
+    job.is_null() || job["Delete"].is_object()
+}
+
+/// The job's own value, or else its recipe's.
+fn job_key(settings: &Value, path: &str) -> Value {
+    let own = &settings["Job"];
+    let recipe = own.as_str().or(own["Recipe"].as_str()).and_then(Recipe::named);
+    let recipe = recipe.map(|recipe| recipe.job).unwrap_or_default();
+    own.pointer(path).or(recipe.pointer(path)).cloned().unwrap_or_default()
 }
 
 fn is_true(value: &Value) -> bool {

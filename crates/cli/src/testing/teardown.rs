@@ -1,9 +1,10 @@
 //! Deletes all that a scenario made, however it ended.
 
 use longhaul_core::Kind;
-use longhaul_core::view::Status;
+use longhaul_core::view::{OperationView, Status};
 
 use super::backend::Backend;
+use super::journal::Made;
 use super::report::LeftBehind;
 use super::stack::Stack;
 
@@ -13,8 +14,7 @@ pub async fn delete_all(stack: &mut Stack<'_>) -> Vec<String> {
         stack.delete(&resource).await;
     }
     let strays = {
-        let journal = stack.backend.memory().journal.borrow();
-        let mut remaining = journal.remaining(stack.subject.keeps_id());
+        let mut remaining = own(stack);
         remaining.retain(|made| failed_delete(stack.backend, &made.id).is_none());
         remaining
     };
@@ -27,19 +27,56 @@ pub async fn delete_all(stack: &mut Stack<'_>) -> Vec<String> {
     deleted
 }
 
-pub fn left_behind(backend: &Backend, keeps_id: bool) -> Vec<LeftBehind> {
-    let journal = backend.memory().journal.borrow();
-    let mut ids: Vec<_> = journal.remaining(keeps_id).into_iter().map(|made| made.id).collect();
+/// What remains, of the resources that the test made.
+fn own(stack: &Stack) -> Vec<Made> {
+    let doubts = stack.doubts();
+    let mut made = stack.backend.memory().journal.borrow().remaining(stack.subject.keeps_id());
+    made.retain(|made| doubts.iter().all(|doubt| doubt.id != made.id));
+    made
+}
+
+pub fn left_alone(stack: &Stack) -> Vec<LeftBehind> {
+    let doubts = stack.doubts().into_iter();
+    doubts.map(|it| LeftBehind { physical_resource_id: it.id, reason: it.reason }).collect()
+}
+
+/// A note, if a first call failed without naming what it may have made.
+pub fn unnamed(stack: &Stack) -> Option<&'static str> {
+    let journal = stack.backend.memory().journal.borrow();
+    journal.operations.iter().find_map(|operation| {
+        let [call] = journal.calls_of(operation)[..] else { return None };
+        let error = call.error.as_ref().filter(|it| it.id.is_none())?;
+        match operation.request_type {
+            Kind::Delete => None,
+            _ if error.is_crash() => Some("The call named nothing. Check that it left nothing."),
+            Kind::Create if !stack.subject.has("Callback") => {
+                Some("A Create that raises gets no Delete. Remove anything that it made first.")
+            }
+            _ => None,
+        }
+    })
+}
+
+pub fn left_behind(stack: &Stack) -> Vec<LeftBehind> {
+    let (backend, journal) = (stack.backend, stack.backend.memory().journal.borrow());
+    let mut ids: Vec<_> = own(stack).into_iter().map(|made| made.id).collect();
     // A Create that named nothing may have made something all the same.
-    let has_run = |operation: &str| journal.calls.iter().any(|call| call.operation() == operation);
+    let doubts = stack.doubts();
+    let may_have_made = |create: &OperationView| {
+        doubts.iter().all(|it| it.operation != create.operation_id.as_str())
+            && (create.physical_resource_id.is_some() || !journal.calls_of(create).is_empty())
+    };
     let of_kind = |kind| journal.operations.iter().filter(move |it| it.request_type == kind);
     if ids.is_empty()
-        && of_kind(Kind::Create).any(|it| has_run(it.operation_id.as_str()))
+        && of_kind(Kind::Create).any(may_have_made)
         && of_kind(Kind::Delete).all(|it| it.status != Status::Succeeded)
     {
+        let named = of_kind(Kind::Create).rev().find_map(|it| it.physical_resource_id.as_ref());
         let sent =
             journal.calls.iter().rev().find_map(|it| it.event["PhysicalResourceId"].as_str());
-        ids.push(sent.unwrap_or("what the last Create made").to_owned());
+        ids.push(
+            named.map(|id| id.as_str()).or(sent).unwrap_or("what the last Create made").to_owned(),
+        );
     }
     let mut left: Vec<_> = ids
         .into_iter()

@@ -58,10 +58,9 @@ impl Memory<'_> {
         }
         let index = self.journal.borrow().calls.len();
         self.journal.borrow_mut().calls.push(call);
-        self.is_calling.set(true);
+        let calling = Calling::start(self);
         let invoked = self.functions.invoke(function, event).await;
-        self.is_calling.set(false);
-        self.changed.notify_one();
+        drop(calling);
         let Invoked { result, log } = match invoked {
             Ok(invoked) => invoked,
             Err(error) => {
@@ -80,9 +79,7 @@ impl Memory<'_> {
                 Reply::Returned(Secret::new(json.into_bytes()))
             }
             Err(error) => {
-                let is_crash =
-                    error.kind.starts_with("Sandbox.") || error.kind == "Runtime.ExitError";
-                self.is_backing_off.set(is_crash);
+                self.is_backing_off.set(error.is_crash());
                 raised(call.error.insert(error))
             }
         };
@@ -108,6 +105,23 @@ impl Memory<'_> {
             report::trace_result(call);
         }
         !call.was_lost
+    }
+}
+
+/// A call in flight. The engine drops one that outlasts its own limit, and that must end it too.
+struct Calling<'a>(&'a Memory<'a>);
+
+impl<'a> Calling<'a> {
+    fn start(memory: &'a Memory<'a>) -> Self {
+        memory.is_calling.set(true);
+        Self(memory)
+    }
+}
+
+impl Drop for Calling<'_> {
+    fn drop(&mut self) {
+        self.0.is_calling.set(false);
+        self.0.changed.notify_one();
     }
 }
 

@@ -52,7 +52,12 @@ fn read_error(error: &Value) -> Raised {
         (!file.contains("node_modules")).then(|| format!("{file}:{line}"))
     });
     let text = |key, default| error[key].as_str().unwrap_or(default).to_owned();
-    Raised { kind: text("errorType", "an error"), message: text("errorMessage", ""), place }
+    Raised {
+        kind: text("errorType", "an error"),
+        message: text("errorMessage", ""),
+        place,
+        id: None,
+    }
 }
 
 #[cfg(test)]

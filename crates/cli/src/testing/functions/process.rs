@@ -19,6 +19,9 @@ const KEPT_LOG_BYTES: usize = 16 * 1024;
 
 pub struct Process {
     child: Child,
+    /// `child` forgets its ID when it ends, and what it started may live on.
+    #[cfg(unix)]
+    group: Option<u32>,
     stdin: ChildStdin,
     stdout: ChildStdout,
     stderr: ChildStderr,
@@ -40,7 +43,14 @@ impl Process {
         command.process_group(0);
         let mut child = command.kill_on_drop(true).spawn()?;
         match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
-            (Some(stdin), Some(stdout), Some(stderr)) => Ok(Self { child, stdin, stdout, stderr }),
+            (Some(stdin), Some(stdout), Some(stderr)) => Ok(Self {
+                #[cfg(unix)]
+                group: child.id(),
+                child,
+                stdin,
+                stdout,
+                stderr,
+            }),
             _ => Err(io::ErrorKind::BrokenPipe.into()),
         }
     }
@@ -76,6 +86,7 @@ impl Process {
         let (mut line, mut total, mut has_stderr) = (Vec::new(), 0, true);
         while total <= MAX_OUTPUT_BYTES {
             tokio::select! {
+                biased;
                 read = self.stderr.read(&mut err), if has_stderr => {
                     let length = read.unwrap_or(0);
                     (total, has_stderr) = (total + length, length > 0);
@@ -88,6 +99,8 @@ impl Process {
                         return Ok(response);
                     }
                 }
+                // A child of the handler may keep the pipes open.
+                _ = self.child.wait() => return Err(self.exit_error().await),
             }
         }
         let limit = MAX_OUTPUT_BYTES / 1024 / 1024;
@@ -108,7 +121,7 @@ impl Process {
 #[cfg(unix)]
 impl Drop for Process {
     fn drop(&mut self) {
-        if let Some(id) = self.child.id() {
+        if let Some(id) = self.group {
             let mut kill = std::process::Command::new("/bin/sh");
             let _ = kill.args(["-c", &format!("kill -9 -{id}")]).stderr(Stdio::null()).status();
         }

@@ -26,8 +26,11 @@ pub fn render(suite: &str, outcomes: &[Outcome]) -> String {
         let left = outcome.left_behind.iter();
         let left =
             left.map(|it| format!("{} may still exist: {}", it.physical_resource_id, it.reason));
+        let alone = outcome.left_alone.iter();
+        let alone =
+            alone.map(|it| format!("{} got no Delete: {}", it.physical_resource_id, it.reason));
         let notes: Vec<_> =
-            outcome.notes.iter().cloned().chain(left).map(|it| escape(&it)).collect();
+            outcome.notes.iter().cloned().chain(left).chain(alone).map(|it| escape(&it)).collect();
         match (outcome.status, outcome.failures.first()) {
             (Status::Passed, _) => {}
             (Status::Skipped, _) => {

@@ -33,6 +33,8 @@ pub struct Outcome {
     /// Replacements and their Deletes, or why it was skipped.
     pub notes: Vec<String>,
     pub left_behind: Vec<LeftBehind>,
+    /// What got no Delete, as it may have been there before.
+    pub left_alone: Vec<LeftBehind>,
     /// Only with `--verbose`, as events may hold secrets.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calls: Option<Vec<Call>>,
@@ -55,6 +57,7 @@ impl Outcome {
             failures: Vec::new(),
             notes: vec![reason.to_owned()],
             left_behind: Vec::new(),
+            left_alone: Vec::new(),
             calls: None,
         }
     }
@@ -99,14 +102,22 @@ pub fn summary(outcomes: &[Outcome]) -> String {
     let [passed, failed, skipped] =
         [Status::Passed, Status::Failed, Status::Skipped].map(|status| count(outcomes, status));
     let mut text = format!("{passed} passed, {failed} failed, {skipped} skipped");
-    let mut left = outcomes.iter().flat_map(|outcome| &outcome.left_behind).peekable();
-    if left.peek().is_some() {
-        text += "\nThese may still exist. Delete them yourself:";
-    }
+    text += &list(
+        "These may still exist. Delete them yourself:",
+        outcomes.iter().flat_map(|outcome| &outcome.left_behind),
+    );
+    text + &list(
+        "These got no Delete, as they may have been there before. Delete one only if it is new:",
+        outcomes.iter().flat_map(|outcome| &outcome.left_alone),
+    )
+}
+
+fn list<'a>(heading: &str, left: impl Iterator<Item = &'a LeftBehind>) -> String {
+    let mut text = String::new();
     for LeftBehind { physical_resource_id: id, reason } in left {
         let _ = write!(text, "\n  {}  ({})", clean(id), longhaul_core::text::line(reason, 200));
     }
-    text
+    if text.is_empty() { text } else { format!("\n{heading}{text}") }
 }
 
 pub fn progress(view: &OperationView, is_classic: bool) {

@@ -8,11 +8,14 @@ use std::path::Path;
 
 use longhaul_core::text;
 use longhaul_template::Options;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use self::intrinsics::Evaluator;
 use super::args::with_strings;
-use super::subject::{Declared, FUNCTION_SETTINGS, NO_STATE_MACHINE, Object, Place, overlay};
+use super::ownership::Names;
+use super::subject::{
+    Declared, FUNCTION_SETTINGS, NO_STATE_MACHINE, Object, Place, deletes_by_name, overlay,
+};
 use crate::operate::output::clean;
 use crate::templates::files;
 
@@ -25,7 +28,7 @@ pub fn read(
     resource: Option<&str>,
     mut options: Options,
     place: &Place,
-    given: Declared,
+    mut given: Declared,
 ) -> Result<Declared, String> {
     let expanded = files::load(path).and_then(|template| template.expand(&options));
     let expanded = expanded.map_err(|problem| files::describe(path, &problem))?.template;
@@ -40,7 +43,7 @@ pub fn read(
         let declared = declare(&template, id, folder, &given, &mut evaluator);
         let Evaluator { missing, unsupported, .. } = evaluator;
         if !missing.is_empty() {
-            options.parameters.extend(ask(missing.into_iter().collect())?);
+            options.parameters.extend(ask_for_values(missing.into_iter().collect())?);
             continue;
         }
         if let Some(what) = unsupported {
@@ -48,15 +51,34 @@ pub fn read(
                 "{id} needs {what}, which cannot be evaluated here; give that property in --properties"
             ));
         }
+        let declared = declared?;
+        let is_for_the_test = |text: &str| {
+            text.contains(&place.stack) || options.parameters.values().any(|it| it == text)
+        };
+        let names = Names::new(&declared.properties, &given.properties, is_for_the_test);
+        let plain: Vec<_> = names.plain(&declared.properties).collect();
+        if !plain.is_empty()
+            && deletes_by_name(declared.settings.get("Job").unwrap_or(&Value::Null))
+        {
+            given.properties.extend(ask_for_names(&plain)?);
+            continue;
+        }
+        if declared.settings.contains_key("Adopt") && given.properties.is_empty() {
+            return Err(format!(
+                "{id} has Adopt, so its properties describe something that exists, which the test \
+                 would change and delete; pass --properties that describe a new one"
+            ));
+        }
         let Declared { update, replacement, timeout, .. } = given;
         let attributes = expanded.attributes_read(id).into_iter();
         let attributes = attributes.filter(|it| it != longhaul_core::settings::REVISION_ATTRIBUTE);
         return Ok(Declared {
             attributes: attributes.collect(),
+            names,
             update,
             replacement,
             timeout,
-            ..declared?
+            ..declared
         });
     }
 }
@@ -103,6 +125,12 @@ fn declare(
         })?;
         functions.extend(found.map(|function| (setting, function)));
     }
+    let mut given_settings = given.settings.clone();
+    if !given_settings.contains_key("Adopt") {
+        let adopt = evaluator.chosen(&settings["Adopt"]);
+        let adopt = evaluator.text(&adopt["Id"]).map(|id| json!({"Id": id}));
+        given_settings.extend(adopt.map(|adopt| ("Adopt".to_owned(), adopt)));
+    }
     let mut evaluate = |map: &Value, unread: &[&str], given: &Object| {
         let entries = map.as_object().into_iter().flatten();
         let needed =
@@ -117,25 +145,42 @@ fn declare(
             &["ServiceToken", "Longhaul"],
             &given.properties,
         ),
-        settings: evaluate(settings, &[&UNREAD[..], &FUNCTION_SETTINGS].concat(), &given.settings),
+        settings: evaluate(settings, &[&UNREAD[..], &FUNCTION_SETTINGS].concat(), &given_settings),
         functions,
         ..Declared::default()
     })
 }
 
-fn ask(names: Vec<String>) -> Result<Vec<(String, String)>, String> {
+fn ask_for_values(names: Vec<String>) -> Result<Vec<(String, String)>, String> {
     let options: Vec<_> = names.iter().map(|name| format!("--parameter {name}=VALUE")).collect();
     let refusal = format!("only a stack knows {}; pass {}", names.join(", "), options.join(" "));
-    if !io::stdin().is_terminal() {
-        return Err(refusal);
-    }
-    let ask_for = |name: String| {
-        let _ = write!(io::stderr(), "The value of {}: ", clean(&name));
-        let mut answer = String::new();
-        match io::stdin().read_line(&mut answer) {
-            Ok(1..) => Ok((name, answer.trim_end_matches(['\r', '\n']).to_owned())),
-            _ => Err(refusal.clone()),
-        }
+    let ask_for = |name: String| Some((name.clone(), ask(&format!("The value of {name}:"))?));
+    names.into_iter().map(ask_for).collect::<Option<_>>().ok_or(refusal)
+}
+
+/// A handler that takes over what has its name would do so with a deployed stack's resource.
+fn ask_for_names(names: &[&(String, String)]) -> Result<Object, String> {
+    let ask_for = |(key, value): &&(String, String)| {
+        let question = format!("A stack may use the {key} {value:?}. The {key} for this test:");
+        Some((key.clone(), ask(&question).filter(|it| !it.is_empty())?.into()))
     };
-    names.into_iter().map(ask_for).collect()
+    names.iter().map(ask_for).collect::<Option<_>>().ok_or_else(|| {
+        let keys: Vec<_> = names.iter().map(|(key, _)| key.as_str()).collect();
+        format!(
+            "a deployed stack may use the template's {}, and the test would change and delete \
+             what has that name; pass --properties '{{{}: VALUE}}', with the same value only if \
+             that is safe",
+            keys.join(" and "),
+            keys.join(": VALUE, ")
+        )
+    })
+}
+
+/// `None` if nobody is there to answer.
+fn ask(question: &str) -> Option<String> {
+    io::stdin().is_terminal().then_some(())?;
+    let _ = write!(io::stderr(), "{} ", clean(question));
+    let mut answer = String::new();
+    io::stdin().read_line(&mut answer).ok().filter(|length| *length > 0)?;
+    Some(answer.trim_end_matches(['\r', '\n']).to_owned())
 }

@@ -1,0 +1,164 @@
+//! Tells what the test made from what was there before, which it must not delete.
+//!
+//! The test sees only what handlers return. So where there is a sign that a resource is not its
+//! own, it sends no Delete, and lists the resource.
+
+use longhaul_core::Kind;
+use longhaul_core::view::{OperationView, Status};
+use serde_json::Value;
+
+use super::journal::{Call, Journal};
+use super::subject::{Object, Subject};
+
+/// How services say that a name is taken, in lower case and with only the letters.
+const TAKEN: [&str; 10] = [
+    "alreadyexist",
+    "alreadyowned",
+    "alreadyinuse",
+    "alreadytaken",
+    "existsexception",
+    "fileexists",
+    "nameexists",
+    "resourceinuse",
+    "conflict",
+    "duplicate",
+];
+
+/// The names that a deployed stack may use too, and those that the user chose for the test.
+#[derive(Default)]
+pub struct Names {
+    /// Each property of the template, with each text in it.
+    fixed: Vec<(String, String)>,
+    chosen: Vec<String>,
+}
+
+impl Names {
+    /// `is_for_the_test` says whether a value of the template came from the command line.
+    pub fn new(all: &Object, given: &Object, is_for_the_test: impl Fn(&str) -> bool) -> Self {
+        let own = all.iter().filter(|(key, _)| !given.contains_key(*key));
+        let fixed =
+            own.flat_map(|(key, value)| texts(value).into_iter().map(|it| (key.clone(), it)));
+        Self {
+            fixed: fixed.filter(|(_, text)| !is_for_the_test(text)).collect(),
+            chosen: given.values().flat_map(texts).collect(),
+        }
+    }
+
+    /// The properties that are names by their keys, with their values.
+    pub fn plain<'a>(&'a self, all: &'a Object) -> impl Iterator<Item = &'a (String, String)> {
+        self.fixed.iter().filter(|(key, _)| {
+            let lower = key.to_lowercase();
+            all[key].is_string() && (lower.ends_with("name") || lower.ends_with("identifier"))
+        })
+    }
+
+    /// The property of the template that this ID is made from.
+    fn source_of(&self, id: &str) -> Option<&str> {
+        if self.chosen.iter().any(|text| after(id, text).is_some()) {
+            return None;
+        }
+        // Digits after the name are most often random, and then the ID is a new one.
+        let is_fixed = |rest: &str| !rest.contains(|c: char| c.is_ascii_digit());
+        let source = self.fixed.iter().find(|(_, text)| after(id, text).is_some_and(is_fixed));
+        source.map(|(key, _)| key.as_str())
+    }
+}
+
+fn texts(value: &Value) -> Vec<String> {
+    match value {
+        Value::String(text) if !text.is_empty() => vec![text.clone()],
+        Value::Array(items) => items.iter().flat_map(texts).collect(),
+        Value::Object(map) => map.values().flat_map(texts).collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// What follows `name` in `id`, if it is there as whole words. A short one may be there by chance.
+fn after<'a>(id: &'a str, name: &str) -> Option<&'a str> {
+    let (before, rest) = id.rsplit_once(name).filter(|_| name.len() >= 3 || id == name)?;
+    let is_joined = |end: Option<char>, next: Option<char>| {
+        end.is_some_and(char::is_alphanumeric) && next.is_some_and(char::is_alphanumeric)
+    };
+    let is_whole = !is_joined(before.chars().next_back(), name.chars().next())
+        && !is_joined(name.chars().next_back(), rest.chars().next());
+    is_whole.then_some(rest)
+}
+
+/// A Create or an Update whose resource may have been there before.
+pub struct Doubt {
+    pub operation: String,
+    pub id: String,
+    pub reason: String,
+}
+
+/// `has_created` means that an earlier scenario has shown the properties' names to be free.
+pub fn doubts(subject: &Subject, journal: &Journal, has_created: bool) -> Vec<Doubt> {
+    let (mut own, mut doubts) = (Vec::new(), Vec::new());
+    for (index, operation) in journal.operations.iter().enumerate() {
+        let calls = journal.calls_of(operation);
+        let named = operation.physical_resource_id.iter().map(ToString::to_string);
+        let meant = calls.iter().filter_map(|call| call.named().or_else(|| call.misnamed()));
+        let mut ids: Vec<_> = named.chain(meant).collect();
+        ids.retain(|id| !own.contains(id));
+        let is_in_question = match operation.request_type {
+            Kind::Create => index == 0 && !has_created,
+            Kind::Update => !subject.keeps_id() && (!ids.is_empty() || subject.has("ReplaceOn")),
+            Kind::Delete => false,
+        };
+        let reason = is_in_question.then(|| reason_to_doubt(subject, operation, &calls, &ids));
+        let Some(reason) = reason.flatten() else {
+            own.extend(ids);
+            continue;
+        };
+        if ids.is_empty() {
+            ids.push(format!("what the {} may have made", operation.request_type));
+        }
+        ids.dedup();
+        let operation = operation.operation_id.as_str();
+        let doubt = |id| Doubt { operation: operation.to_owned(), id, reason: reason.clone() };
+        doubts.extend(ids.into_iter().map(doubt));
+    }
+    doubts
+}
+
+fn reason_to_doubt(
+    subject: &Subject,
+    operation: &OperationView,
+    calls: &[&Call],
+    ids: &[String],
+) -> Option<String> {
+    let kind = operation.request_type;
+    if subject.adopted.as_ref().is_some_and(|id| ids.contains(id)) {
+        return Some("Adopt names it, so it was there before".to_owned());
+    }
+    let has_token = |id: &String| {
+        let token = calls.first().and_then(|call| call.event["Longhaul"]["Token"].as_str());
+        token.into_iter().chain([operation.operation_id.as_str()]).any(|it| id.contains(it))
+    };
+    if !subject.deletes_by_name() || ids.iter().any(has_token) {
+        return None;
+    }
+    let mut fixed = ids.iter().filter(|id| !id.contains(&subject.place.stack));
+    if let Some(property) = fixed.find_map(|id| subject.names.source_of(id))
+        && kind == Kind::Create
+    {
+        return Some(format!("its ID comes from the template's {property}, as a stack's would"));
+    }
+    let is_classic = subject.has("Callback");
+    // The engine sends a handler no Delete for these.
+    let was_refused = !is_classic && ids.is_empty() && calls.iter().all(|call| call.has_raised());
+    if operation.status != Status::Failed || was_refused {
+        return None;
+    }
+    let failed = calls.iter().rfind(|call| call.error.is_some() || call.reports_failure());
+    let said = operation.reason.iter().chain(failed.map(|call| &call.log));
+    let letters = said.flat_map(|text| text.chars()).filter(char::is_ascii_alphabetic);
+    let letters = letters.collect::<String>().to_lowercase();
+    if TAKEN.iter().any(|words| letters.contains(words)) {
+        return Some(format!("the {kind} failed as if the name were taken"));
+    }
+    // Many classic handlers give no reason, and delete what their properties name.
+    let has_refused = failed.is_some_and(|call| call.has_raised() || call.reports_failure());
+    (is_classic && has_refused && kind == Kind::Create)
+        .then(|| "the Create failed, perhaps as the name is taken".to_owned())
+}
