@@ -459,6 +459,10 @@ Resources:
                 Effect: Allow
                 Action: dynamodb:Query
                 Resource: [!Sub "${Table.Arn}/index/due", !Sub "${Table.Arn}/index/history"]
+              - Sid: ListOperations
+                Effect: Allow
+                Action: dynamodb:BatchGetItem
+                Resource: !GetAtt Table.Arn
 
   OperationsPolicy:
     Type: AWS::IAM::ManagedPolicy
@@ -667,7 +671,7 @@ Resources:
     Properties:
       AlarmDescription: >-
         Work failed after its stack had moved on, or a resource may have been left behind.
-        `longhaul list --all` finds the operation, and the backend's log names the resource.
+        `longhaul leftovers` names the resource, and `longhaul list --status failed` the operation.
       Namespace: Longhaul
       MetricName: BackgroundFailures
       Dimensions: [{Name: Backend, Value: !Ref AWS::StackName}]

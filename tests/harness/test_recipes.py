@@ -300,6 +300,8 @@ def test_each_path_is_in_the_model(name: str) -> None:
         assert isinstance(trace(job[key], document), str)
     for expression in job["Data"].values():
         assert isinstance(trace(expression, document), str | int | float)
+    for place in RECIPES[name].get("Logs", []):
+        assert all(isinstance(trace(expression, document), str) for expression in place.values())
     for step in steps(name).values():
         response = full(operation(step["Call"]).output_shape)
         for key in {"If", "Error"} & set(step):

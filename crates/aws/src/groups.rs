@@ -1,6 +1,7 @@
 //! Throttle groups. Rates and holders are attributes of their own, not entries of a map, as one
 //! update cannot both create a map and write into it.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
@@ -22,6 +23,8 @@ use crate::table::{
 /// A group that nobody has used for this long is dropped. A holder may write nothing to it for as
 /// long as its timeout.
 const GROUP_TTL: Duration = MAX_CHAINED_TIMEOUT.saturating_add(hours(24));
+/// The shard of the index `due` that lists the groups. Its entries never change, so they cost no writes.
+const SHARD: &str = "groups";
 const PACE: &str = "pace";
 const SLOTS: &str = "slots";
 const RATE_PREFIX: &str = "rate#";
@@ -106,8 +109,13 @@ impl Aws {
         set: &str,
         other: &str,
     ) -> UpdateItemFluentBuilder {
+        let listed = "due_shard = :shard, due_at = :epoch";
         self.update_item(key)
-            .update_expression(format!("SET {set}, expires = :expires {other}").trim_end())
+            .update_expression(
+                format!("SET {set}, expires = :expires, {listed} {other}").trim_end(),
+            )
+            .expression_attribute_values(":shard", text(SHARD))
+            .expression_attribute_values(":epoch", number(0))
             .expression_attribute_names("#it", attribute)
             .expression_attribute_values(":expires", expiry(self.now() + GROUP_TTL))
     }
@@ -261,5 +269,19 @@ impl Groups for Aws {
             .query_queue(&ticket.group, "pk = :pk AND sk < :place")
             .expression_attribute_values(":place", text(sort_key_of(ticket)));
         first_items(query, usize::MAX).await?.into_iter().map(read_ticket).collect()
+    }
+
+    async fn queue(&self, group: &str) -> Result<Vec<Ticket>, Fault> {
+        let items = first_items(self.query_queue(group, "pk = :pk"), usize::MAX).await?;
+        items.into_iter().map(read_ticket).collect()
+    }
+
+    async fn group_names(&self) -> Result<Vec<String>, Fault> {
+        let mut names = BTreeSet::new();
+        let query = self.query_shard(text(SHARD), Time::default());
+        for mut item in first_items(query, usize::MAX).await? {
+            names.extend(take_text(&mut item, "pk")?.strip_prefix("group#").map(str::to_owned));
+        }
+        Ok(names.into_iter().collect())
     }
 }

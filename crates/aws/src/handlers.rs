@@ -2,10 +2,13 @@
 
 use std::time::Duration;
 
+use aws_sdk_lambda::operation::RequestId;
 use aws_sdk_lambda::primitives::Blob;
 use aws_sdk_sfn::types::ExecutionStatus;
 use longhaul_core::Secret;
-use longhaul_core::handler::{MAX_MACHINE_INPUT_BYTES, MachineRun, Refusal, Reply};
+use longhaul_core::handler::{
+    CALL_BEGAN, CALL_ENDED, MAX_MACHINE_INPUT_BYTES, MachineRun, Refusal, Reply,
+};
 use longhaul_engine::ports::{Fault, Handlers};
 
 use crate::Aws;
@@ -17,7 +20,11 @@ const KEY_ERRORS: [&str; 2] = ["KmsAccessDeniedException", "KmsInvalidStateExcep
 impl Handlers for Aws {
     async fn invoke(&self, function: &str, event: &Secret<String>) -> Reply {
         let invoke = self.clients.lambda_once().invoke().function_name(function);
-        match invoke.payload(Blob::new(event.expose().as_bytes())).send().await {
+        tracing::info!(function, "{CALL_BEGAN}");
+        let sent = invoke.payload(Blob::new(event.expose().as_bytes())).send().await;
+        // Lambda gives the invocation this ID in the function's own log.
+        let request_id = sent.request_id().map(str::to_owned);
+        let reply = match sent {
             Ok(output) => {
                 let payload = Secret::new(output.payload.map(Blob::into_inner).unwrap_or_default());
                 match output.function_error {
@@ -26,7 +33,15 @@ impl Handlers for Aws {
                 }
             }
             Err(error) => RequestError::from(error).reply(),
-        }
+        };
+        let result = match reply {
+            Reply::Returned(_) => "returned",
+            Reply::Raised(_) => "raised",
+            Reply::Refused(_) => "refused",
+            _ => "lost",
+        };
+        tracing::info!(function, result, request_id, "{CALL_ENDED}");
+        reply
     }
 
     async fn time_limit(&self, function: &str) -> Result<Duration, Fault> {

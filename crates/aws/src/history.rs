@@ -1,24 +1,34 @@
 //! Operations' views. Each is kept twice, under its ID and under its stack, so that watching one
 //! stack does not read every other stack's history.
+//!
+//! Both items are also in the index `due`, under shards that the sweep never reads: one by the first
+//! digits of its ID, and the other by its status, unless it has succeeded. An index of their own
+//! would cost the same, and an upgrade would have to wait for it to be built.
 
 use std::time::Duration;
 
 use aws_sdk_dynamodb::types::AttributeValue;
-use longhaul_core::OperationId;
+use longhaul_core::details::DetailedView;
+use longhaul_core::search::{Filter, IdPrefix};
 use longhaul_core::time::hours;
-use longhaul_core::view::OperationView;
-use longhaul_engine::ports::{Clock, Fault};
+use longhaul_core::view::{OperationView, Status};
+use longhaul_core::{OperationId, Time};
+use longhaul_engine::ports::{Clock, Fault, Listing};
 
 use crate::Aws;
 use crate::error::none_if_code;
 use crate::table::{
-    CONDITION_FAILED, Item, expiry, first_items, item_key, malformed, number, read_number,
-    take_text, text,
+    CONDITION_FAILED, Item, expiry, first_items, item_key, items_after, malformed, millis, number,
+    read_number, take_text, text,
 };
 
 const VIEW_TTL: Duration = hours(30 * 24);
 /// An operation is archived a few times in all, so one partition of the index is enough.
-const SHARD: &str = "0";
+pub(crate) const SHARD: &str = "0";
+const UNENDED_SHARD: &str = "unended";
+const FAILED_SHARD: &str = "failed";
+/// Of 16 million prefixes, so that it takes far more than 30 days' operations to reach.
+const MAX_WITH_PREFIX: usize = 100;
 
 fn key_of(id: &OperationId) -> Item {
     item_key(format!("operation#{id}"), "view")
@@ -28,27 +38,53 @@ fn stack_partition(name: &str) -> String {
     format!("stack#{name}")
 }
 
-fn read_view(mut item: Item) -> Result<OperationView, Fault> {
+fn key_in_stack(view: &OperationView) -> Item {
+    let place = format!("{}#{}", view.started_at, view.operation_id);
+    item_key(stack_partition(&view.stack_name), place)
+}
+
+fn prefix_shard(id: &str) -> AttributeValue {
+    text(format!("id#{}", &id[..IdPrefix::MIN_DIGITS]))
+}
+
+fn start_of(view: &OperationView) -> Result<AttributeValue, Fault> {
+    Time::parse(&view.started_at).map(millis).ok_or_else(|| malformed("view"))
+}
+
+pub(crate) fn read_view(mut item: Item) -> Result<DetailedView, Fault> {
     serde_json::from_str(&take_text(&mut item, "view")?).map_err(|_| malformed("view"))
 }
 
 impl Aws {
-    pub(crate) async fn put_view(&self, view: &OperationView) -> Result<(), Fault> {
+    pub(crate) async fn put_view(&self, view: &DetailedView) -> Result<(), Fault> {
+        self.put_view_until(view, expiry(self.now() + VIEW_TTL)).await
+    }
+
+    pub(crate) async fn put_view_until(
+        &self,
+        view: &DetailedView,
+        expires: AttributeValue,
+    ) -> Result<(), Fault> {
         let json = serde_json::to_string(view).map_err(|_| malformed("view"))?;
-        let started: jiff::Timestamp = view.started_at.parse().map_err(|_| malformed("view"))?;
+        let started = start_of(view)?;
         let by_id = self
             .put_item(key_of(&view.operation_id))
             .item("history_shard", text(SHARD))
-            .item("history_at", number(started.as_millisecond()));
-        let by_stack = self.put_item(item_key(
-            stack_partition(&view.stack_name),
-            format!("{}#{}", view.started_at, view.operation_id),
-        ));
-        for put in [by_id, by_stack] {
+            .item("history_at", started.clone())
+            .item("due_shard", prefix_shard(view.operation_id.as_str()))
+            .item("due_at", started.clone());
+        let mut by_stack =
+            self.put_item(key_in_stack(view)).item("logical_id", text(&view.resource.logical_id));
+        if view.status != Status::Succeeded {
+            let shard = if view.status.has_ended() { FAILED_SHARD } else { UNENDED_SHARD };
+            by_stack = by_stack.item("due_shard", text(shard)).item("due_at", started);
+        }
+        // The item under the ID comes last, as `reindex.rs` takes it to stand for both.
+        for put in [by_stack, by_id] {
             let put = put
                 .item("view", text(&json))
                 .item("stack_id", text(&view.resource.stack_id))
-                .item("expires", expiry(self.now() + VIEW_TTL));
+                .item("expires", expires.clone());
             let put = match view.status.has_ended() {
                 true => put.item("has_ended", AttributeValue::Bool(true)),
                 false => put.condition_expression("attribute_not_exists(has_ended)"),
@@ -58,37 +94,128 @@ impl Aws {
         Ok(())
     }
 
-    pub(crate) async fn get_view(&self, id: &OperationId) -> Result<Option<OperationView>, Fault> {
-        let Some(item) = self.get_item(key_of(id)).await? else { return Ok(None) };
-        // An expired item lingers for days.
-        let is_kept = read_number(&item, "expires")? > Some(self.now().millis() / 1000);
-        is_kept.then(|| read_view(item)).transpose()
+    pub(crate) async fn get_view(&self, id: &OperationId) -> Result<Option<DetailedView>, Fault> {
+        Ok(self.kept(self.get_item(key_of(id)).await?)?.pop())
+    }
+
+    pub(crate) async fn get_views(&self, ids: &[OperationId]) -> Result<Vec<DetailedView>, Fault> {
+        self.kept(self.get_items(ids.iter().map(key_of).collect()).await?)
+    }
+
+    pub(crate) async fn views_with_prefix(
+        &self,
+        prefix: &IdPrefix,
+    ) -> Result<Vec<DetailedView>, Fault> {
+        let query = self.query_shard(prefix_shard(prefix.as_str()), Time::default());
+        let mut ids = Vec::new();
+        for mut item in first_items(query, MAX_WITH_PREFIX).await? {
+            let id = take_text(&mut item, "pk")?.replace("operation#", "");
+            ids.extend(id.parse().ok().filter(|_| id.starts_with(prefix.as_str())));
+        }
+        self.get_views(&ids).await
     }
 
     pub(crate) async fn list_views(
         &self,
-        stack: Option<&str>,
-        limit: usize,
-    ) -> Result<Vec<OperationView>, Fault> {
-        let query = self
-            .query()
-            .scan_index_forward(false)
-            .filter_expression("expires > :now")
-            .expression_attribute_values(":now", number(self.now().millis() / 1000));
-        let of_stack = |name| {
-            let query = query.clone().consistent_read(true).key_condition_expression("pk = :pk");
-            query.expression_attribute_values(":pk", text(stack_partition(name)))
-        };
-        let query = match stack.map(|stack| (stack, stack.split('/').nth(1))) {
-            Some((name, None)) => of_stack(name),
-            Some((id, Some(name))) => of_stack(name)
-                .filter_expression("expires > :now AND stack_id = :id")
-                .expression_attribute_values(":id", text(id)),
-            None => query
-                .index_name("history")
-                .key_condition_expression("history_shard = :shard")
-                .expression_attribute_values(":shard", text(SHARD)),
-        };
-        first_items(query, limit).await?.into_iter().map(read_view).collect()
+        listing: Listing,
+        filter: &Filter,
+        after: Option<&OperationView>,
+        count: usize,
+    ) -> Result<Vec<DetailedView>, Fault> {
+        // The items hold whole seconds.
+        let since = Time::from_millis(filter.since.unwrap_or_default().millis() / 1000 * 1000);
+        match listing {
+            Listing::Unended => self.list_shard(UNENDED_SHARD, (filter, since), after, count).await,
+            Listing::Failed => self.list_shard(FAILED_SHARD, (filter, since), after, count).await,
+            _ => self.list_all((filter, since), after, count).await,
+        }
     }
+
+    async fn list_shard(
+        &self,
+        shard: &str,
+        (filter, since): (&Filter, Time),
+        after: Option<&OperationView>,
+        count: usize,
+    ) -> Result<Vec<DetailedView>, Fault> {
+        let query = self.query_shard(text(shard), since);
+        let query = match filter.stack_name() {
+            Some(name) => query
+                .filter_expression("pk = :pk")
+                .expression_attribute_values(":pk", text(stack_partition(name))),
+            None => query.limit(page_size(count)),
+        };
+        let after =
+            after.map(|view| indexed(key_in_stack(view), "due", shard, view)).transpose()?;
+        let mut keys = items_after(query, after, count).await?;
+        keys.iter_mut().for_each(|key| key.retain(|name, _| name == "pk" || name == "sk"));
+        self.kept(self.get_items(keys).await?)
+    }
+
+    async fn list_all(
+        &self,
+        (filter, since): (&Filter, Time),
+        after: Option<&OperationView>,
+        count: usize,
+    ) -> Result<Vec<DetailedView>, Fault> {
+        let mut query = self.query().scan_index_forward(false);
+        let mut conditions = vec!["expires > :now"];
+        let narrowing = [
+            ("stack_id = :id", ":id", filter.stack_id()),
+            ("logical_id = :resource", ":resource", filter.logical_id.as_deref()),
+        ];
+        for (condition, name, value) in narrowing {
+            if let Some(value) = value {
+                conditions.push(condition);
+                query = query.expression_attribute_values(name, text(value));
+            }
+        }
+        // A filter is applied after a page's limit, so small pages would take many requests.
+        let query = query
+            .set_limit(filter.logical_id.is_none().then(|| page_size(count).max(25)))
+            .filter_expression(conditions.join(" AND "))
+            .expression_attribute_values(":now", number(self.now().millis() / 1000));
+        let (query, after) = match filter.stack_name() {
+            Some(name) => (
+                query
+                    .consistent_read(true)
+                    .key_condition_expression("pk = :pk AND sk > :since")
+                    .expression_attribute_values(":pk", text(stack_partition(name)))
+                    .expression_attribute_values(":since", text(since.to_string())),
+                after.map(key_in_stack),
+            ),
+            None => (
+                query
+                    .index_name("history")
+                    .key_condition_expression("history_shard = :shard AND history_at > :before")
+                    .expression_attribute_values(":shard", text(SHARD))
+                    .expression_attribute_values(":before", number(since.millis() - 1)),
+                after
+                    .map(|it| indexed(key_of(&it.operation_id), "history", SHARD, it))
+                    .transpose()?,
+            ),
+        };
+        items_after(query, after, count).await?.into_iter().map(read_view).collect()
+    }
+
+    /// An expired item lingers for days.
+    fn kept(&self, items: impl IntoIterator<Item = Item>) -> Result<Vec<DetailedView>, Fault> {
+        let mut views = Vec::new();
+        for item in items {
+            if read_number(&item, "expires")? > Some(self.now().millis() / 1000) {
+                views.push(read_view(item)?);
+            }
+        }
+        Ok(views)
+    }
+}
+
+fn page_size(count: usize) -> i32 {
+    i32::try_from(count).unwrap_or(i32::MAX).max(1)
+}
+
+/// The key of a view's item in an index, for a query to go on from.
+fn indexed(mut key: Item, index: &str, shard: &str, view: &OperationView) -> Result<Item, Fault> {
+    key.extend([(format!("{index}_shard"), text(shard)), (format!("{index}_at"), start_of(view)?)]);
+    Ok(key)
 }

@@ -10,6 +10,8 @@
 //! | `callback#<digest>` | `mailbox` | a mailbox |
 //! | `group#<name>` | `pace`, `slots` | a throttle group's rate, and its holders |
 //! | `queue#<name>` | `<arrival>#<ID>` | a ticket in that group's queue |
+//! | `leftovers` | `<ID>` | a resource that may have been left behind |
+//! | `reindex` | `progress` | how far the indexing of older views has come |
 
 mod clients;
 mod clock;
@@ -20,9 +22,11 @@ mod executions;
 mod groups;
 mod handlers;
 mod history;
+mod leftovers;
 mod mailboxes;
 mod objects;
 mod records;
+mod reindex;
 mod table;
 mod transport;
 mod unused_objects;

@@ -10,9 +10,13 @@ use std::time::Duration;
 use aws_sdk_dynamodb::config::interceptors::BeforeTransmitInterceptorContextRef;
 use aws_sdk_dynamodb::config::{ConfigBag, Intercept, RuntimeComponents};
 use aws_sdk_dynamodb::error::BoxError;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use longhaul_core::details::DetailedView;
+use longhaul_core::leftover::{Leftover, LeftoverChange};
+use longhaul_core::search::{Filter, IdPrefix};
 use longhaul_core::view::OperationView;
 use longhaul_core::{Digest, OperationId, ResourceKey, Secret, Time};
-use longhaul_engine::ports::{Clock, Encoded, Fault, Records, Version};
+use longhaul_engine::ports::{Clock, Encoded, Fault, Listing, Records, Version};
 
 use crate::Aws;
 use crate::error::none_if_code;
@@ -30,9 +34,16 @@ const SORT_PREFIX: &str = "resource#";
 const DUE_SHARDS: u32 = 4;
 /// A writer may delete the object between a reader's two requests. The reader then starts again.
 const READ_ATTEMPTS: usize = 5;
+const LOADED_AT_ONCE: usize = 16;
 
 fn key_of(resource: &ResourceKey) -> Item {
     item_key(&resource.stack_id, format!("{SORT_PREFIX}{}", resource.logical_id))
+}
+
+fn read_key(item: &mut Item) -> Result<ResourceKey, Fault> {
+    let sort_key = take_text(item, "sk")?;
+    let logical_id = sort_key.strip_prefix(SORT_PREFIX).ok_or_else(|| malformed("sk"))?;
+    Ok(ResourceKey { stack_id: take_text(item, "pk")?, logical_id: logical_id.to_owned() })
 }
 
 fn digest_of(resource: &ResourceKey) -> Digest {
@@ -57,6 +68,17 @@ impl Aws {
     pub(crate) async fn version_of(&self, key: &ResourceKey) -> Result<Option<String>, Fault> {
         let item = self.get_item(key_of(key)).await?;
         item.map(|mut item| take_text(&mut item, "version")).transpose()
+    }
+
+    /// A large record takes requests of its own.
+    async fn records_of(&self, items: Vec<Item>) -> Result<Vec<Secret<String>>, Fault> {
+        let record = async |mut item: Item| match take_text(&mut item, "record") {
+            Ok(json) => Ok(Some(Secret::new(json))),
+            Err(_) => Ok::<_, Fault>(self.load(&read_key(&mut item)?).await?.map(|(json, _)| json)),
+        };
+        let records: Vec<_> =
+            stream::iter(items).map(record).buffered(LOADED_AT_ONCE).try_collect().await?;
+        Ok(records.into_iter().flatten().collect())
     }
 }
 
@@ -147,12 +169,7 @@ impl Records for Aws {
                 .expression_attribute_values(":shard", text(shard.to_string()))
                 .expression_attribute_values(":time", millis(time));
             for mut item in first_items(query, limit).await? {
-                let sort_key = take_text(&mut item, "sk")?;
-                let logical_id =
-                    sort_key.strip_prefix(SORT_PREFIX).ok_or_else(|| malformed("sk"))?;
-                let stack_id = take_text(&mut item, "pk")?;
-                let key = ResourceKey { stack_id, logical_id: logical_id.to_owned() };
-                due.push((read_number::<i64>(&item, "due_at")?, key));
+                due.push((read_number::<i64>(&item, "due_at")?, read_key(&mut item)?));
             }
         }
         due.sort();
@@ -164,11 +181,11 @@ impl Records for Aws {
     }
 
     async fn archive(&self, view: &OperationView) -> Result<(), Fault> {
-        self.put_view(view).await
+        self.put_view(&view.clone().into()).await
     }
 
     async fn archived(&self, id: &OperationId) -> Result<Option<OperationView>, Fault> {
-        self.get_view(id).await
+        Ok(self.get_view(id).await?.map(|detailed| detailed.view))
     }
 
     async fn history(
@@ -176,7 +193,77 @@ impl Records for Aws {
         stack: Option<&str>,
         limit: usize,
     ) -> Result<Vec<OperationView>, Fault> {
-        self.list_views(stack, limit).await
+        let mut filter = Filter::default();
+        filter.stack = stack.map(str::to_owned);
+        let views = self.list_views(Listing::All, &filter, None, limit).await?;
+        Ok(views.into_iter().map(|detailed| detailed.view).collect())
+    }
+
+    async fn archive_detailed(&self, view: &DetailedView) -> Result<(), Fault> {
+        // The Update comes first, so that whoever sees the Delete's end finds the two agreed.
+        if let Some(id) = view.outdated_update()
+            && let Some(mut update) = self.get_view(id).await?
+            && update.learn_from(view)
+        {
+            self.put_view(&update).await?;
+        }
+        self.put_view(view).await
+    }
+
+    async fn archived_detailed(&self, id: &OperationId) -> Result<Option<DetailedView>, Fault> {
+        self.get_view(id).await
+    }
+
+    async fn archived_all(&self, ids: &[OperationId]) -> Result<Vec<DetailedView>, Fault> {
+        self.get_views(ids).await
+    }
+
+    async fn with_prefix(&self, prefix: &IdPrefix) -> Result<Vec<DetailedView>, Fault> {
+        self.views_with_prefix(prefix).await
+    }
+
+    async fn listed(
+        &self,
+        listing: Listing,
+        filter: &Filter,
+        after: Option<&OperationView>,
+        count: usize,
+    ) -> Result<Vec<DetailedView>, Fault> {
+        self.list_views(listing, filter, after, count).await
+    }
+
+    async fn load_all(&self, keys: &[ResourceKey]) -> Result<Vec<Secret<String>>, Fault> {
+        self.records_of(self.get_items(keys.iter().map(key_of).collect()).await?).await
+    }
+
+    async fn active_in(&self, stack_id: &str) -> Result<Vec<Secret<String>>, Fault> {
+        let query = self
+            .query()
+            .consistent_read(true)
+            .key_condition_expression("pk = :pk AND begins_with(sk, :resources)")
+            .filter_expression("attribute_exists(due_at)")
+            .expression_attribute_values(":pk", text(stack_id))
+            .expression_attribute_values(":resources", text(SORT_PREFIX));
+        self.records_of(first_items(query, usize::MAX).await?).await
+    }
+
+    async fn is_indexed(&self) -> Result<bool, Fault> {
+        self.has_had_a_pass().await
+    }
+
+    async fn index(&self, time_limit: Duration) -> Result<bool, Fault> {
+        self.reindex(time_limit).await
+    }
+
+    async fn change_leftovers(&self, change: &LeftoverChange) -> Result<(), Fault> {
+        match change {
+            LeftoverChange::Add(leftover) => self.add_leftover(leftover).await,
+            LeftoverChange::Remove(id) => self.remove_leftover(id).await,
+        }
+    }
+
+    async fn leftovers(&self) -> Result<Vec<Leftover>, Fault> {
+        self.list_leftovers().await
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::str::FromStr;
+use std::time::Duration;
 
 use aws_sdk_dynamodb::operation::put_item::builders::PutItemFluentBuilder;
 use aws_sdk_dynamodb::operation::query::builders::QueryFluentBuilder;
 use aws_sdk_dynamodb::operation::update_item::builders::UpdateItemFluentBuilder;
-use aws_sdk_dynamodb::types::AttributeValue;
+use aws_sdk_dynamodb::types::{AttributeValue, KeysAndAttributes};
 use longhaul_core::Time;
-use longhaul_engine::ports::Fault;
+use longhaul_engine::ports::{Clock, Fault};
 
 use crate::Aws;
 use crate::error::{fault, none_if_code};
@@ -16,6 +17,9 @@ use crate::error::{fault, none_if_code};
 pub(crate) type Item = HashMap<String, AttributeValue>;
 
 pub(crate) const CONDITION_FAILED: &str = "ConditionalCheckFailedException";
+/// DynamoDB's limit for `BatchGetItem`.
+const MAX_BATCH: usize = 100;
+const BATCH_ATTEMPTS: u32 = 7;
 
 pub(crate) fn item_key(pk: impl Into<String>, sk: impl Into<String>) -> Item {
     Item::from([("pk".to_owned(), text(pk)), ("sk".to_owned(), text(sk))])
@@ -66,6 +70,51 @@ impl Aws {
         Ok(output.map_err(fault("DynamoDB GetItem"))?.item)
     }
 
+    /// A consistent read of those that exist, in the order of their keys, which must all differ.
+    pub(crate) async fn get_items(&self, keys: Vec<Item>) -> Result<Vec<Item>, Fault> {
+        let mut items = Vec::new();
+        for keys in keys.chunks(MAX_BATCH) {
+            let mut batch = self.get_batch(keys.to_vec()).await?;
+            batch.sort_by_cached_key(|item| {
+                keys.iter()
+                    .position(|key| ["pk", "sk"].iter().all(|it| key.get(*it) == item.get(*it)))
+            });
+            items.append(&mut batch);
+        }
+        Ok(items)
+    }
+
+    /// DynamoDB returns only a part of a batch when it is throttled.
+    async fn get_batch(&self, mut keys: Vec<Item>) -> Result<Vec<Item>, Fault> {
+        const ACTION: &str = "DynamoDB BatchGetItem";
+        let mut items = Vec::new();
+        for attempt in 0..BATCH_ATTEMPTS {
+            let wanted = KeysAndAttributes::builder().set_keys(Some(keys)).consistent_read(true);
+            let wanted =
+                wanted.build().map_err(|_| Fault(format!("{ACTION} was given no keys")))?;
+            let get = self.clients.dynamodb().batch_get_item().request_items(&self.table, wanted);
+            let output = get.send().await.map_err(fault(ACTION))?;
+            items.extend(output.responses.into_iter().flat_map(HashMap::into_values).flatten());
+            let left = output.unprocessed_keys.into_iter().flat_map(HashMap::into_values);
+            keys = left.flat_map(|left| left.keys).collect();
+            if keys.is_empty() {
+                return Ok(items);
+            }
+            self.sleep_until(self.now() + Duration::from_millis(50 << attempt)).await;
+        }
+        Err(Fault(format!("{ACTION} failed: it kept leaving keys unprocessed")))
+    }
+
+    /// The keys under one shard of the index `due`, from the latest back to `since`.
+    pub(crate) fn query_shard(&self, shard: AttributeValue, since: Time) -> QueryFluentBuilder {
+        self.query()
+            .index_name("due")
+            .scan_index_forward(false)
+            .key_condition_expression("due_shard = :shard AND due_at >= :since")
+            .expression_attribute_values(":shard", shard)
+            .expression_attribute_values(":since", millis(since))
+    }
+
     pub(crate) async fn delete_item(&self, key: Item) -> Result<(), Fault> {
         let delete = self.clients.dynamodb().delete_item().table_name(&self.table);
         delete.set_key(Some(key)).send().await.map(drop).map_err(fault("DynamoDB DeleteItem"))
@@ -98,8 +147,16 @@ pub(crate) async fn first_items(
     // A filter is applied after a page's limit, so small pages would take many requests.
     let least = if query.get_filter_expression().is_some() { 25 } else { 1 };
     let query = query.limit(i32::try_from(limit).unwrap_or(i32::MAX).max(least));
+    items_after(query, None, limit).await
+}
+
+/// The same, from after the key `from`, and in pages of the query's own size.
+pub(crate) async fn items_after(
+    query: QueryFluentBuilder,
+    mut from: Option<Item>,
+    limit: usize,
+) -> Result<Vec<Item>, Fault> {
     let mut items = Vec::new();
-    let mut from = None;
     loop {
         let page = query.clone().set_exclusive_start_key(from).send().await;
         let page = page.map_err(fault("DynamoDB Query"))?;

@@ -3,8 +3,12 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::details::DetailedView;
+use crate::group::GroupView;
 use crate::ids::OperationId;
 use crate::json::Object;
+use crate::leftover::Leftover;
+use crate::search::{Filter, IdPrefix};
 use crate::secret::Secret;
 use crate::time::Time;
 use crate::view::OperationView;
@@ -54,6 +58,18 @@ pub struct Guarded {
 pub enum NewerCommand {
     /// Moves the deadline to this later time.
     Extend { operation_id: OperationId, deadline: Time },
+    /// [`Command::List`] from the table's indexes, so that it reads little more than it returns.
+    Search { filter: Filter, limit: usize },
+    /// The operations whose IDs start so.
+    Match { prefix: IdPrefix },
+    /// The latest operation of this resource in each of these stacks that has one.
+    Latest { stacks: Vec<String>, logical_id: String },
+    /// One throttle group, or all.
+    Groups { name: Option<String> },
+    /// Newest first. `stack` is a name or an ID.
+    Leftovers { stack: Option<String> },
+    /// Takes a leftover off the list. `name` is its own ID or its physical ID.
+    Dismiss { name: String },
 }
 
 impl Command {
@@ -77,3 +93,29 @@ pub enum CommandReply {
     /// Nothing was changed. The text gives the cause and the fix.
     Refused(String),
 }
+
+/// What the backend sends. Its JSON is also a [`CommandReply`]'s wherever that has the variant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all_fields = "PascalCase")]
+#[non_exhaustive]
+pub enum NewerReply {
+    Operations(Vec<DetailedView>),
+    Operation(Box<DetailedView>),
+    Refused(String),
+    /// `caveat` says why some may be missing.
+    Found {
+        operations: Vec<DetailedView>,
+        caveat: Option<String>,
+    },
+    Groups {
+        groups: Vec<GroupView>,
+        caveat: Option<String>,
+    },
+    Leftovers {
+        leftovers: Vec<Leftover>,
+        caveat: Option<String>,
+    },
+}
+
+/// The start of every release's refusal of a command that came after it.
+pub const UNKNOWN_COMMAND: &str = "the backend does not know this command";

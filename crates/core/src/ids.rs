@@ -50,7 +50,7 @@ impl OperationId {
     }
 
     /// The same as a UUID, which every API takes as an idempotency token.
-    pub(crate) fn token(&self) -> String {
+    pub fn token(&self) -> String {
         let part = |range: std::ops::Range<usize>| self.0.get(range).unwrap_or_default();
         format!(
             "{}-{}-4{}-8{}-{}",
@@ -114,9 +114,12 @@ impl PhysicalId {
     }
 
     pub fn is_stand_in(&self) -> bool {
-        self.0
-            .strip_prefix(Self::STAND_IN_PREFIX)
-            .is_some_and(|id| id.parse::<OperationId>().is_ok())
+        self.operation().is_some()
+    }
+
+    /// The operation that a stand-in is named after.
+    pub(crate) fn operation(&self) -> Option<OperationId> {
+        self.0.strip_prefix(Self::STAND_IN_PREFIX)?.parse().ok()
     }
 
     pub fn as_str(&self) -> &str {

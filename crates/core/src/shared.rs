@@ -4,6 +4,7 @@ use crate::history::History;
 use crate::hold::Hold;
 use crate::ids::{OperationId, PhysicalId, ResourceKey};
 use crate::inventory::{Inventory, Leftover};
+use crate::leftover::Finding;
 use crate::outbox::{Attempt, Effect, Finished, Outbox};
 use crate::task::Task;
 use crate::time::Time;
@@ -61,16 +62,27 @@ impl Shared {
     }
 
     /// Tells a person of what may outlive its stack, and is not Longhaul's to delete.
-    pub fn report_left_behind(&mut self, operation: &OperationId, id: PhysicalId, now: Time) {
+    pub fn report_left_behind(
+        &mut self,
+        why: Finding,
+        operation: &OperationId,
+        id: PhysicalId,
+        now: Time,
+    ) {
         let task = Task::ReportLeftBehind { resource: self.key.clone(), id, original: None };
-        self.outbox.add(operation, task, now, now);
+        self.outbox.add_finding(why, operation, task, now);
     }
 
     /// The same for something that has no ID: the alarm names the operation that may have made it.
-    pub fn report_unnamed(&mut self, Leftover { operation, original }: Leftover, now: Time) {
+    pub fn report_unnamed(
+        &mut self,
+        why: Finding,
+        Leftover { operation, original }: Leftover,
+        now: Time,
+    ) {
         let (id, original) = (PhysicalId::stand_in(&operation), Some(original));
         let task = Task::ReportLeftBehind { resource: self.key.clone(), id, original };
-        self.outbox.add(&operation, task, now, now);
+        self.outbox.add_finding(why, &operation, task, now);
     }
 
     pub fn take_effects(&mut self, wanted: impl Fn(&Task) -> bool, now: Time) -> Vec<Effect> {

@@ -16,6 +16,18 @@ pub fn line(text: &str, max_bytes: usize) -> String {
     line
 }
 
+/// The whole text, with each character that steers a terminal written as an escape.
+pub fn escaped(text: &str) -> String {
+    let mut escaped = String::with_capacity(text.len());
+    for c in text.chars() {
+        match steers(c) {
+            true => escaped.extend(c.escape_unicode()),
+            false => escaped.push(c),
+        }
+    }
+    escaped
+}
+
 /// The name that `unknown` is most likely a misspelling of, if any is close.
 pub fn nearest<'a>(unknown: &str, names: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     // Scoring is quadratic, and no name is longer than a logical ID.

@@ -18,6 +18,11 @@ impl Time {
         Self(millis)
     }
 
+    /// Reads RFC 3339.
+    pub fn parse(text: &str) -> Option<Self> {
+        text.parse::<jiff::Timestamp>().ok().map(|time| Self(time.as_millisecond()))
+    }
+
     pub const fn millis(self) -> i64 {
         self.0
     }

@@ -5,6 +5,7 @@ use std::pin::pin;
 use futures_util::future::{Either, select};
 use longhaul_core::Secret;
 use longhaul_core::handler::{Call, MAX_CALL, Refusal, Reply, Target};
+use tracing::Instrument;
 
 use crate::Engine;
 use crate::group::Clearance;
@@ -14,6 +15,8 @@ impl<P: Platform> Engine<P> {
     pub(crate) async fn make(&self, call: &Call) -> Reply {
         let reply = self
             .try_make(call)
+            // `longhaul logs` finds an operation's lines by its ID.
+            .instrument(tracing::info_span!("call", operation = %call.operation))
             .await
             .unwrap_or_else(|Fault(why)| Reply::Refused(Refusal::Busy(why)));
         if let Reply::Refused(refusal) = &reply {

@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use longhaul_core::control::{Command, CommandReply, Verdict};
+use longhaul_core::control::{Command, NewerCommand, NewerReply, UNKNOWN_COMMAND, Verdict};
+use longhaul_core::details::DetailedView;
 use longhaul_core::group::Ticket;
 use longhaul_core::settings::MAX_CHAINED_TIMEOUT;
 use longhaul_core::view::OperationView;
@@ -12,31 +13,29 @@ use longhaul_core::{OperationId, Resource, ResourceKey, Time};
 
 use crate::Engine;
 use crate::effects::ALL;
+use crate::inspect::{MAX_LISTED, READ_AT_ONCE};
 use crate::ports::{Fault, Platform};
 use crate::session::Session;
 
-/// Keeps a reply well under Lambda's 6 MB.
-const MAX_LISTED: usize = 500;
 const MAX_ACTIVE: usize = 20_000;
-const READ_AT_ONCE: usize = 16;
 
-type Found = (OperationView, Option<Ticket>);
+pub(crate) type Found = (DetailedView, Option<Ticket>);
 
 impl<P: Platform> Engine<P> {
     pub(crate) async fn command(
         &self,
         command: Option<Command>,
         required_attributes: &[String],
-    ) -> Result<CommandReply, Fault> {
+    ) -> Result<NewerReply, Fault> {
         match command {
             Some(Command::List { stack, ended, limit }) => {
                 let listed = self.list(stack.as_deref(), ended, limit.min(MAX_LISTED)).await?;
-                Ok(CommandReply::Operations(listed))
+                Ok(NewerReply::Operations(listed))
             }
             Some(Command::Show { operation_id }) => {
                 let found = Vec::from_iter(self.find(&operation_id).await?);
                 Ok(match self.placed(found).await?.pop() {
-                    Some(view) => CommandReply::Operation(Box::new(view)),
+                    Some(view) => NewerReply::Operation(Box::new(view)),
                     None => unknown(&operation_id),
                 })
             }
@@ -55,18 +54,26 @@ impl<P: Platform> Engine<P> {
                 })
                 .await
             }
-            None => Ok(CommandReply::Refused(
-                "the backend does not know this command; deploy the release that the CLI is from"
-                    .to_owned(),
-            )),
+            None => Ok(unknown_command()),
         }
     }
 
-    pub(crate) async fn extend(
-        &self,
-        id: &OperationId,
-        deadline: Time,
-    ) -> Result<CommandReply, Fault> {
+    pub(crate) async fn newer_command(&self, command: NewerCommand) -> Result<NewerReply, Fault> {
+        match command {
+            NewerCommand::Extend { operation_id, deadline } => {
+                self.extend(&operation_id, deadline).await
+            }
+            NewerCommand::Search { filter, limit } => self.search(&filter, limit).await,
+            NewerCommand::Match { prefix } => self.match_prefix(&prefix).await,
+            NewerCommand::Latest { stacks, logical_id } => self.latest(&stacks, &logical_id).await,
+            NewerCommand::Groups { name } => self.groups(name).await,
+            NewerCommand::Leftovers { stack } => self.leftovers(stack.as_deref()).await,
+            NewerCommand::Dismiss { name } => self.dismiss(&name).await,
+            _ => Ok(unknown_command()),
+        }
+    }
+
+    async fn extend(&self, id: &OperationId, deadline: Time) -> Result<NewerReply, Fault> {
         let Some((view, _)) = self.find(id).await? else { return Ok(unknown(id)) };
         // The mailbox comes first. If the rest fails, it only stays open for longer than it need.
         let mut session = Session::new(&self.platform, &view.resource);
@@ -78,12 +85,13 @@ impl<P: Platform> Engine<P> {
         self.change(id, |resource, now| resource.extend(id, deadline, now)).await
     }
 
+    /// It reads every active record, so it misses none, and costs more than [`Self::search`].
     async fn list(
         &self,
         stack: Option<&str>,
         ended: bool,
         limit: usize,
-    ) -> Result<Vec<OperationView>, Fault> {
+    ) -> Result<Vec<DetailedView>, Fault> {
         let mut found = self.active(stack).await?;
         found.retain(|(view, _)| ended || !view.status.has_ended());
         if ended {
@@ -91,7 +99,7 @@ impl<P: Platform> Engine<P> {
             past.retain(|past| {
                 found.iter().all(|(view, _)| view.operation_id != past.operation_id)
             });
-            found.extend(past.into_iter().map(|view| (view, None)));
+            found.extend(past.into_iter().map(|view| (view.into(), None)));
         }
         found.sort_by_cached_key(|(view, _)| Reverse(view.start_order()));
         found.truncate(limit);
@@ -108,14 +116,14 @@ impl<P: Platform> Engine<P> {
         stream::iter(&keys).map(|key| self.views(key)).buffered(READ_AT_ONCE).try_concat().await
     }
 
-    async fn views(&self, key: &ResourceKey) -> Result<Vec<Found>, Fault> {
+    pub(crate) async fn views(&self, key: &ResourceKey) -> Result<Vec<Found>, Fault> {
         Session::new(&self.platform, key)
-            .commit(|resource, now| resource.views(now).collect())
+            .commit(|resource, now| resource.detailed_views(now).collect())
             .await
     }
 
-    async fn find(&self, id: &OperationId) -> Result<Option<Found>, Fault> {
-        let archived = self.platform.archived(id).await?;
+    pub(crate) async fn find(&self, id: &OperationId) -> Result<Option<Found>, Fault> {
+        let archived = self.platform.archived_detailed(id).await?;
         // One that has only just arrived is not in the archive yet.
         let live = match &archived {
             Some(view) => self.views(&view.resource).await?,
@@ -126,7 +134,7 @@ impl<P: Platform> Engine<P> {
     }
 
     /// Adds the places in line. Each queue is read once, up to the last of these tickets.
-    async fn placed(&self, found: Vec<Found>) -> Result<Vec<OperationView>, Fault> {
+    pub(crate) async fn placed(&self, found: Vec<Found>) -> Result<Vec<DetailedView>, Fault> {
         let mut tickets: Vec<_> = found.iter().filter_map(|(_, ticket)| ticket.as_ref()).collect();
         tickets.sort_by_key(|ticket| ticket.rank());
         let mut queues = HashMap::new();
@@ -138,7 +146,7 @@ impl<P: Platform> Engine<P> {
         let place = |(mut view, ticket): Found| {
             if let Some(own) = ticket {
                 let ahead = queues[&own.group].partition_point(|other| other.rank() < own.rank());
-                view.place_in_queue = Some(ahead as u64 + 1);
+                view.view.place_in_queue = Some(ahead as u64 + 1);
             }
             view
         };
@@ -149,7 +157,7 @@ impl<P: Platform> Engine<P> {
         &self,
         id: &OperationId,
         mut decide: impl FnMut(&mut Resource, Time) -> Result<OperationView, String>,
-    ) -> Result<CommandReply, Fault> {
+    ) -> Result<NewerReply, Fault> {
         let Some((view, _)) = self.find(id).await? else { return Ok(unknown(id)) };
         let mut session = Session::new(&self.platform, &view.resource);
         // If a write seems to fail and someone else writes next, nothing shows whether it happened.
@@ -161,20 +169,22 @@ impl<P: Platform> Engine<P> {
                 if !session.resource().is_idle() {
                     self.wake(&view.resource).await?;
                 }
-                Ok(CommandReply::Operation(Box::new(changed)))
+                Ok(NewerReply::Operation(Box::new(view.changed_to(changed))))
             }
-            Err(_) if was_tried => Ok(CommandReply::Refused(format!(
+            Err(_) if was_tried => Ok(NewerReply::Refused(format!(
                 "operation {id} has just changed, by this command or by itself; `longhaul show {id}` tells which"
             ))),
-            Err(why) => {
-                Ok(CommandReply::Refused(format!("operation {id} was left as it is: {why}")))
-            }
+            Err(why) => Ok(NewerReply::Refused(format!("operation {id} was left as it is: {why}"))),
         }
     }
 }
 
-fn unknown(id: &OperationId) -> CommandReply {
-    CommandReply::Refused(format!(
+fn unknown_command() -> NewerReply {
+    NewerReply::Refused(format!("{UNKNOWN_COMMAND}; deploy the release that the CLI is from"))
+}
+
+fn unknown(id: &OperationId) -> NewerReply {
+    NewerReply::Refused(format!(
         "there is no operation {id} in this backend's last 30 days; check the region and --backend"
     ))
 }

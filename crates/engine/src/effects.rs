@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures_util::future::{join, join_all};
 use longhaul_core::view::{Milestone, OperationView};
 use longhaul_core::{AnswerUrl, Attempt, Effect, Notice, Resource, Secret, Task, Time};
+use tracing::Instrument;
 
 use crate::Engine;
 use crate::ports::{Fault, Metric, Platform};
@@ -44,7 +45,11 @@ impl<P: Platform> Engine<P> {
     ) -> Result<(), Fault> {
         let stop_at = self.platform.now() + RETRY_WITHIN;
         while !effects.is_empty() {
-            let attempts = join_all(effects.iter().map(|effect| self.attempt(effect))).await;
+            let attempts = join_all(effects.iter().map(|effect| {
+                let span = tracing::info_span!("effect", operation = %effect.operation);
+                self.attempt(effect).instrument(span)
+            }));
+            let attempts = attempts.await;
             let finish = |resource: &mut Resource, now| {
                 let mut given_up = Vec::new();
                 for (effect, attempt) in effects.iter().zip(&attempts) {
@@ -81,29 +86,17 @@ impl<P: Platform> Engine<P> {
                 Attempt::Done | Attempt::Hopeless => Ok(()),
             },
             Task::ReportLeftBehind { resource, id, original } => {
-                self.platform.report_left_behind(resource, id, original.as_ref());
-                self.platform.measure(Metric::BackgroundFailures, 1);
-                Ok(())
+                if effect.is_first_attempt() {
+                    self.platform.report_left_behind(resource, id, original.as_ref());
+                    self.platform.measure(Metric::BackgroundFailures, 1);
+                }
+                self.change_leftovers(effect).await
             }
             Task::StopMachine(run) => self.platform.stop_machine(run).await,
             Task::LeaveGroup(ticket) => self.leave_group(ticket).await,
             Task::AdmitWaiters { group } => self.admit_waiters(group, None).await.map(drop),
             Task::ReturnTurn { group, step } => self.platform.return_turn(group, *step).await,
-            Task::Announce { view, .. } if effect.notice() == Notice::Correction => {
-                self.platform.archive(view).await
-            }
-            Task::Announce { view, .. } if effect.notice() == Notice::NearDeadline => {
-                self.platform.publish_near_deadline(view).await
-            }
-            Task::Announce { milestone, view } => {
-                if effect.is_first_attempt() {
-                    self.count(*milestone, view);
-                }
-                let (kept, sent) =
-                    join(self.platform.archive(view), self.platform.publish(*milestone, view))
-                        .await;
-                kept.and(sent)
-            }
+            Task::Announce { milestone, .. } => self.announce(effect, *milestone).await,
         };
         done.map_or_else(
             |fault| {
@@ -112,6 +105,33 @@ impl<P: Platform> Engine<P> {
             },
             |()| Attempt::Done,
         )
+    }
+
+    async fn announce(&self, effect: &Effect, milestone: Milestone) -> Result<(), Fault> {
+        let (Some(view), platform) = (effect.detailed_view(), &self.platform) else {
+            return Ok(());
+        };
+        match effect.notice() {
+            Notice::Correction => return platform.archive_detailed(&view).await,
+            Notice::NearDeadline => return platform.publish_detailed(None, &view).await,
+            _ => {}
+        }
+        if effect.is_first_attempt() {
+            self.count(milestone, &view);
+        }
+        let (kept, sent) = join(
+            platform.archive_detailed(&view),
+            platform.publish_detailed(Some(milestone), &view),
+        )
+        .await;
+        kept.and(sent).and(self.change_leftovers(effect).await)
+    }
+
+    async fn change_leftovers(&self, effect: &Effect) -> Result<(), Fault> {
+        match effect.leftover_change(self.platform.now()) {
+            Some(change) => self.platform.change_leftovers(&change).await,
+            None => Ok(()),
+        }
     }
 
     pub(crate) async fn put(&self, url: &AnswerUrl, body: &Secret<String>) -> Attempt {

@@ -8,6 +8,7 @@ mod callback;
 mod control;
 mod effects;
 mod group;
+mod inspect;
 mod poll;
 pub mod ports;
 mod safety_net;

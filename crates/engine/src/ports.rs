@@ -11,8 +11,11 @@ mod renamed;
 
 use std::time::Duration;
 
+use longhaul_core::details::DetailedView;
 use longhaul_core::group::{Advance, Holder, Learned, Pace, Slots, Stated, Ticket};
 use longhaul_core::handler::{MachineRun, Mailbox, Reply};
+use longhaul_core::leftover::{Leftover, LeftoverChange};
+use longhaul_core::search::{Filter, IdPrefix};
 use longhaul_core::view::{Milestone, OperationView};
 use longhaul_core::{AnswerUrl, OperationId, PhysicalId, ResourceKey, Secret, Time};
 
@@ -55,6 +58,20 @@ pub struct Encoded {
     pub expires_at: Option<Time>,
 }
 
+/// Archived views, by the status that they were archived with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Listing {
+    All,
+    Unended,
+    Failed,
+}
+
+/// The answer of a store that has no indexes to the CLI's newer commands.
+fn unsupported<T>() -> Result<T, Fault> {
+    Err(Fault("this store cannot be searched".to_owned()))
+}
+
 pub trait Records {
     /// A consistent read. A record past its expiry is returned while it lingers: it does no harm.
     async fn load(&self, key: &ResourceKey) -> Result<Option<(Secret<String>, Version)>, Fault>;
@@ -85,6 +102,66 @@ pub trait Records {
     /// Up to `limit` archived views, newest first, of all stacks or of one (by name or ID).
     async fn history(&self, stack: Option<&str>, limit: usize)
     -> Result<Vec<OperationView>, Fault>;
+
+    /// [`Self::archive`], for a store that keeps the details too. It then brings the view of
+    /// [`DetailedView::outdated_update`] up to date.
+    async fn archive_detailed(&self, view: &DetailedView) -> Result<(), Fault> {
+        self.archive(view).await
+    }
+
+    async fn archived_detailed(&self, id: &OperationId) -> Result<Option<DetailedView>, Fault> {
+        Ok(self.archived(id).await?.map(Into::into))
+    }
+
+    /// Those that are archived.
+    async fn archived_all(&self, _ids: &[OperationId]) -> Result<Vec<DetailedView>, Fault> {
+        unsupported()
+    }
+
+    async fn with_prefix(&self, _prefix: &IdPrefix) -> Result<Vec<DetailedView>, Fault> {
+        unsupported()
+    }
+
+    /// The next `count` views, newest first, or fewer at the listing's end. They meet the filter's
+    /// stack name and `since`, and for [`Listing::All`] its stack ID and logical ID. May lag a little.
+    async fn listed(
+        &self,
+        _listing: Listing,
+        _filter: &Filter,
+        _after: Option<&OperationView>,
+        _count: usize,
+    ) -> Result<Vec<DetailedView>, Fault> {
+        unsupported()
+    }
+
+    /// A consistent read of those that exist, in few requests.
+    async fn load_all(&self, _keys: &[ResourceKey]) -> Result<Vec<Secret<String>>, Fault> {
+        unsupported()
+    }
+
+    /// A consistent read of a stack's records that have anything to do.
+    async fn active_in(&self, _stack_id: &str) -> Result<Vec<Secret<String>>, Fault> {
+        unsupported()
+    }
+
+    /// Whether what an earlier release archived can be searched yet.
+    async fn is_indexed(&self) -> Result<bool, Fault> {
+        Ok(true)
+    }
+
+    /// Works towards [`Self::is_indexed`], and returns it. The sweep calls it every minute.
+    async fn index(&self, _time_limit: Duration) -> Result<bool, Fault> {
+        Ok(true)
+    }
+
+    /// An operation's report counts once, even if it is repeated after its entry was removed.
+    async fn change_leftovers(&self, _change: &LeftoverChange) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    async fn leftovers(&self) -> Result<Vec<Leftover>, Fault> {
+        unsupported()
+    }
 }
 
 pub trait Executions {
@@ -133,6 +210,19 @@ pub trait Delivery {
     /// Publishes [`longhaul_core::view::NEAR_DEADLINE`].
     async fn publish_near_deadline(&self, _view: &OperationView) -> Result<(), Fault> {
         Ok(())
+    }
+
+    /// [`Self::publish`] or, with no milestone, [`Self::publish_near_deadline`], for events that
+    /// carry the details too.
+    async fn publish_detailed(
+        &self,
+        milestone: Option<Milestone>,
+        view: &DetailedView,
+    ) -> Result<(), Fault> {
+        match milestone {
+            Some(milestone) => self.publish(milestone, view).await,
+            None => self.publish_near_deadline(view).await,
+        }
     }
 
     fn measure(&self, metric: Metric, value: u64);
@@ -227,4 +317,14 @@ pub trait Groups {
 
     /// The tickets before this one, in order. Costs more the longer the queue is.
     async fn queued_before(&self, ticket: &Ticket) -> Result<Vec<Ticket>, Fault>;
+
+    /// The whole queue, in order.
+    async fn queue(&self, _group: &str) -> Result<Vec<Ticket>, Fault> {
+        unsupported()
+    }
+
+    /// In order. May lag a little.
+    async fn group_names(&self) -> Result<Vec<String>, Fault> {
+        unsupported()
+    }
 }

@@ -126,6 +126,9 @@ impl<P: Platform> Engine<P> {
         };
         stream::iter(&overdue).for_each_concurrent(SWEPT_AT_ONCE, rescue).await;
 
+        if let Err(fault) = self.platform.index(stop_at.since(self.platform.now()) / 2).await {
+            self.report("index an earlier release's operations", &fault);
+        }
         let time_left = stop_at.since(self.platform.now());
         if let Err(fault) = self.platform.remove_unused(began_at, time_left).await {
             self.report("remove unused objects", &fault);

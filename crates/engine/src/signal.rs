@@ -1,6 +1,5 @@
 //! `signal`: delivers what is owed, and is where the safety net and the CLI come in.
 
-use longhaul_core::control::NewerCommand;
 use longhaul_core::{Resource, text};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -35,10 +34,8 @@ impl<P: Platform> Engine<P> {
         let envelope: Envelope = serde_json::from_slice(event).map_err(unknown)?;
         if envelope.command.is_some() {
             return Ok(json!(match read(event) {
-                Ok(NewerCommand::Extend { operation_id, deadline }) => {
-                    self.extend(&operation_id, deadline).await?
-                }
-                _ => self.command(read(event).ok(), &envelope.required_attributes).await?,
+                Ok(command) => self.newer_command(command).await?,
+                Err(_) => self.command(read(event).ok(), &envelope.required_attributes).await?,
             }));
         }
         match envelope {

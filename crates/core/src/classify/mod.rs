@@ -10,6 +10,7 @@ use crate::address::AnswerUrl;
 use crate::ids::PhysicalId;
 use crate::inventory::PhysicalKey;
 use crate::kind::Kind;
+use crate::leftover::Finding;
 use crate::operation::Operation;
 use crate::operations::{Operations, Position};
 use crate::outcome::Outcome;
@@ -225,9 +226,12 @@ impl<'a> Classifier<'a, '_> {
         match shared.inventory.cancelled_create(request, id) {
             Ok(Some(key)) => return key,
             Ok(None) => {}
-            Err(perhaps_retained) => {
-                shared.report_left_behind(&request.id, perhaps_retained, self.now)
-            }
+            Err(perhaps_retained) => shared.report_left_behind(
+                Finding::PerhapsRetained,
+                &request.id,
+                perhaps_retained,
+                self.now,
+            ),
         }
         let declared = &request.properties.declared;
         if !shared.key.could_have_invented(id) {

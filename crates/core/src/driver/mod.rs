@@ -130,6 +130,11 @@ pub(crate) trait Driver {
         self.handlers().into_iter().map(view).collect()
     }
 
+    /// The run of a job, once it has started.
+    fn job_run(&self, _work: &Work) -> Option<crate::details::JobRun> {
+        None
+    }
+
     /// A sentence for the reason of a time-out, if the driver has seen a likely cause.
     fn time_out_hint(&self, _work: &Work) -> Option<String> {
         None

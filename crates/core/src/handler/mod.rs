@@ -22,6 +22,10 @@ pub const MAX_CALL: Duration = minutes(14);
 /// Step Functions' limit.
 pub const MAX_MACHINE_INPUT_BYTES: usize = 256 * 1024;
 
+/// The messages that the backend logs around each call of a function. `longhaul logs` reads them.
+pub const CALL_BEGAN: &str = "calling a function";
+pub const CALL_ENDED: &str = "the call has ended";
+
 /// Chosen by the caller, and unique: only the caller that began a call can finish it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]

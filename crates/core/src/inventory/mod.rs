@@ -4,10 +4,12 @@
 //! - `tracking`: what CloudFormation's requests, and the responses to them, show (rules 5 and 7).
 //! - `naming`: a handler returns an ID.
 //! - `results`: an operation has ended.
+//! - `replacements`: what `longhaul show` says of them.
 
 mod failures;
 mod naming;
 mod physical;
+mod replacements;
 mod results;
 #[path = "../stored/inventory.rs"]
 mod stored;

@@ -166,6 +166,10 @@ impl Physical {
         self.existence == Existence::Deleted
     }
 
+    pub fn has_had_a_delete(&self) -> bool {
+        self.had_a_delete
+    }
+
     pub fn is_replacement(&self) -> bool {
         matches!(self.origin, Origin::Replacing(_))
     }

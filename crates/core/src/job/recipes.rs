@@ -58,6 +58,16 @@ pub struct Recipe {
     pub job: Value,
     pub parameters: Parameters,
     pub iam: Iam,
+    #[serde(default)]
+    pub(crate) logs: Vec<LogPlace>,
+}
+
+/// Where a run writes in CloudWatch Logs. Both are expressions over a poll.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "PascalCase", deny_unknown_fields)]
+pub(crate) struct LogPlace {
+    pub group: String,
+    pub stream_prefix: String,
 }
 
 /// The top-level parameters of `Start`.

@@ -14,7 +14,6 @@ use crate::request::Request;
 use crate::responder::end_of_wait;
 use crate::settings::{MAX_TIMEOUT, max_timeout};
 use crate::shared::Shared;
-use crate::task::Task;
 use crate::time::{Time, minutes, seconds};
 use crate::view::Milestone;
 
@@ -123,11 +122,8 @@ impl Operation {
         if self.warns_at().is_some_and(|at| at <= now) {
             self.plan.is_to_warn = false;
             // `Milestone` cannot grow, so the notice says which event this is.
-            let task = Task::Announce {
-                milestone: Milestone::Started,
-                view: Box::new(self.view(shared, now)),
-            };
-            shared.outbox.add_notice(Notice::NearDeadline, &self.id, task, now + minutes(10), now);
+            let notice = (Notice::NearDeadline, Milestone::Started);
+            shared.outbox.add_notice(notice, self.view(shared, now), None, now);
         }
     }
 

@@ -9,13 +9,13 @@ use crate::inventory::{Inventory, Leftover, PhysicalKey, Scope, WorkReport};
 use crate::json::Object;
 use crate::kind::Kind;
 use crate::lease::{Lease, Purpose};
+use crate::leftover::Finding;
 use crate::outbox::Notice;
 use crate::outcome::Outcome;
 use crate::settings::REVISION_ATTRIBUTE;
 use crate::shared::Shared;
-use crate::task::Task;
 use crate::text;
-use crate::time::{Time, minutes};
+use crate::time::Time;
 use crate::view::Milestone;
 
 /// Why an operation ends, where that changes how it is reported.
@@ -47,7 +47,7 @@ impl Operation {
             _ => self.scope,
         };
         let mut view = self.view_of(scope, shared, now);
-        view.in_background &= because != Because::ItIsTriedAgain;
+        view.view.in_background &= because != Because::ItIsTriedAgain;
         if let Outcome::Failed(reason) = &outcome
             && view.in_background
             && because != Because::ItIsSuperseded
@@ -56,11 +56,32 @@ impl Operation {
             let subject = format!("The {} of {}", self.title(), shared.key.logical_id);
             shared.hold.note_failure(format!("{subject} failed: {reason}"));
         }
-        self.publish_view(milestone, view, shared, now);
+        let finding = self.delete_finding(because, &shared.inventory);
+        shared.outbox.add_notice((Notice::Milestone, milestone), view, finding, now);
         let content = self.final_content(scope);
         self.responder.answer_all(&outcome, &content, shared, now);
         let attributes = self.work.attributes();
         self.responder.signal(&outcome, (&self.id, self.arrived_at), attributes, shared, now);
+    }
+
+    /// A cleanup drops a resource whose Delete fails, so that is a leftover until another succeeds.
+    /// The record reports a Delete that reached no handler by itself, with the alarm.
+    fn delete_finding(&self, because: Because, inventory: &Inventory) -> Option<Finding> {
+        let target = &inventory[self.scope.target()];
+        match because {
+            _ if self.kind != Kind::Delete || !target.exists() => None,
+            _ if self.has_succeeded() => (target.has_had_a_delete() && self.has_done_work())
+                .then_some(Finding::DeletedAfterAll),
+            Because::ItIsTriedAgain | Because::ItIsSuperseded => None,
+            Because::OfItsWork | Because::OfAPerson => {
+                (!self.may_have_reached_no_handler()).then_some(Finding::DeleteFailed)
+            }
+        }
+    }
+
+    /// A person's word stands for a handler's.
+    pub(super) fn has_done_work(&self) -> bool {
+        self.has_reached_a_handler() || self.state.ending().is_some_and(|it| it.is_by_hand)
     }
 
     /// The work is still under way. Returns `reason`, with what becomes of the work.
@@ -132,15 +153,19 @@ impl Operation {
     pub fn report_second_start(&mut self, shared: &mut Shared, now: Time) {
         self.timeline.warn(now, "An earlier Start was lost, so the job may have started twice");
         let original = shared.inventory[self.scope.target()].best_id().clone();
-        shared.report_unnamed(Leftover { operation: self.id.clone(), original }, now);
+        let leftover = Leftover { operation: self.id.clone(), original };
+        shared.report_unnamed(Finding::JobStartedTwice, leftover, now);
     }
 
     fn report_left_running(&mut self, shared: &mut Shared, now: Time) {
         self.note(now, "The job may still be running, and the background alarm is raised");
         let original = shared.inventory[self.scope.target()].best_id().clone();
+        let why = Finding::JobLeftRunning;
         match shared.inventory[self.scope.latest()].id().filter(|_| self.work.private().is_some()) {
-            Some(id) => shared.report_left_behind(&self.id, id.clone(), now),
-            None => shared.report_unnamed(Leftover { operation: self.id.clone(), original }, now),
+            Some(id) => shared.report_left_behind(why, &self.id, id.clone(), now),
+            None => {
+                shared.report_unnamed(why, Leftover { operation: self.id.clone(), original }, now)
+            }
         }
     }
 }
@@ -157,8 +182,8 @@ impl Operation {
         let milestone = milestone_of(&ending.outcome);
         if self.timeline.entries().last().is_some_and(|(_, text)| *text != format!("{milestone:?}"))
         {
-            let task = Task::Announce { milestone, view: Box::new(self.view(shared, now)) };
-            shared.outbox.add_notice(Notice::Correction, &self.id, task, now + minutes(10), now);
+            let view = self.view(shared, now);
+            shared.outbox.add_notice((Notice::Correction, milestone), view, None, now);
         }
         self.state = State::Ended(ending);
     }

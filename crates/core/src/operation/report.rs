@@ -1,16 +1,17 @@
 //! An operation in words: its view, its events and the reasons that it gives.
 
 use super::{Cause, Operation, State};
+use crate::details::{DetailedView, Details, OldStatus, Replacement};
 use crate::driver::Stage;
 use crate::ids::ResourceKey;
-use crate::inventory::Scope;
+use crate::inventory::{Inventory, Scope};
 use crate::kind::Kind;
+use crate::outbox::Notice;
 use crate::outcome::Outcome;
 use crate::responder::HeldRequest;
 use crate::settings::Rollback;
 use crate::shared::Shared;
-use crate::task::Task;
-use crate::time::{Time, minutes};
+use crate::time::Time;
 use crate::view::{Milestone, OperationView, Status, TimelineEntry};
 use crate::{duration, text};
 
@@ -98,25 +99,36 @@ impl Operation {
 /// Views and events.
 impl Operation {
     pub fn publish(&self, milestone: Milestone, shared: &mut Shared, now: Time) {
-        self.publish_view(milestone, self.view(shared, now), shared, now);
+        shared.outbox.add_notice((Notice::Milestone, milestone), self.view(shared, now), None, now);
     }
 
-    pub(super) fn publish_view(
-        &self,
-        milestone: Milestone,
-        view: OperationView,
-        shared: &mut Shared,
-        now: Time,
-    ) {
-        let task = Task::Announce { milestone, view: Box::new(view) };
-        shared.outbox.add(&self.id, task, now + minutes(10), now);
-    }
-
-    pub fn view(&self, shared: &Shared, now: Time) -> OperationView {
+    pub fn view(&self, shared: &Shared, now: Time) -> DetailedView {
         self.view_of(self.scope, shared, now)
     }
 
-    pub(super) fn view_of(&self, scope: Scope, shared: &Shared, now: Time) -> OperationView {
+    pub(super) fn view_of(&self, scope: Scope, shared: &Shared, now: Time) -> DetailedView {
+        let view = self.plain_view(scope, shared, now);
+        let replacement = self.replacement(scope, &shared.inventory).map(|it| it.worded_for(&view));
+        let job_run = self.planned_driver().and_then(|driver| driver.job_run(&self.work));
+        DetailedView { view, details: Details { replacement, job_run } }
+    }
+
+    fn replacement(&self, scope: Scope, inventory: &Inventory) -> Option<Replacement> {
+        let status = match (self.kind, self.status()) {
+            (Kind::Create | Kind::Update, _) => {
+                return inventory.replacement_made(scope, &self.id, self.plan.adopted.as_ref());
+            }
+            (_, Status::Succeeded) if self.has_done_work() => OldStatus::Deleted,
+            // An earlier Delete has settled it.
+            (_, Status::Succeeded) if !inventory[scope.target()].exists() => return None,
+            (_, Status::Succeeded) => OldStatus::DeleteSkipped,
+            (_, Status::Failed) => OldStatus::DeleteFailed,
+            _ => OldStatus::NotDeleted,
+        };
+        inventory.replacement_cleaned_up(scope.target(), status)
+    }
+
+    fn plain_view(&self, scope: Scope, shared: &Shared, now: Time) -> OperationView {
         let id = |key| shared.inventory[key].id();
         let ending = self.state.ending();
         let is_calling = matches!(self.stage(), Some(Stage::Starting | Stage::Polling));

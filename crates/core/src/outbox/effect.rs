@@ -2,8 +2,10 @@
 
 use std::time::Duration;
 
+use crate::details::{DetailedView, Details};
 use crate::ids::OperationId;
 use crate::inventory::PhysicalKey;
+use crate::leftover::{Finding, LeftoverChange};
 use crate::schedule::backoff;
 use crate::task::Task;
 use crate::time::{Time, seconds};
@@ -21,6 +23,10 @@ pub struct Effect {
     /// The physical resource whose ID a response carries.
     pub(super) carries: Option<PhysicalKey>,
     pub(super) notice: Notice,
+    /// What goes with the view of a [`Task::Announce`].
+    pub(super) details: Box<Details>,
+    /// Why the task's physical resource goes on the list of leftovers, or off it.
+    pub(super) finding: Option<Finding>,
 }
 
 /// What becomes of the view in a [`Task::Announce`].
@@ -61,6 +67,25 @@ impl Effect {
 
     pub fn notice(&self) -> Notice {
         self.notice
+    }
+
+    /// The view of a [`Task::Announce`].
+    pub fn detailed_view(&self) -> Option<DetailedView> {
+        let Task::Announce { view, .. } = &self.task else { return None };
+        Some(DetailedView { view: (**view).clone(), details: (*self.details).clone() })
+    }
+
+    pub fn leftover_change(&self, now: Time) -> Option<LeftoverChange> {
+        let (resource, ids) = match &self.task {
+            Task::ReportLeftBehind { resource, id, original } => {
+                (resource, (id, original.as_ref()))
+            }
+            Task::Announce { view, .. } if self.finding.is_some() => {
+                (&view.resource, (view.physical_resource_id.as_ref()?, None))
+            }
+            _ => return None,
+        };
+        Some(LeftoverChange::new(self.finding, &self.operation, resource, ids, now))
     }
 
     pub(crate) fn is_response(&self) -> bool {

@@ -8,10 +8,13 @@ mod stored;
 use std::time::Duration;
 
 pub use self::effect::{Attempt, Effect, Notice};
+use crate::details::DetailedView;
 use crate::ids::OperationId;
 use crate::inventory::PhysicalKey;
+use crate::leftover::Finding;
 use crate::task::Task;
 use crate::time::{Time, minutes, seconds};
+use crate::view::Milestone;
 
 /// How long other functions leave an effect to the one that took it.
 const TAKEN_FOR: Duration = seconds(8);
@@ -57,20 +60,37 @@ impl Outbox {
             until,
             carries,
             notice: Notice::Milestone,
+            details: Box::default(),
+            finding: None,
         });
     }
 
     pub fn add_notice(
         &mut self,
-        notice: Notice,
-        operation: &OperationId,
-        task: Task,
-        until: Time,
+        (notice, milestone): (Notice, Milestone),
+        DetailedView { view, details }: DetailedView,
+        finding: Option<Finding>,
         now: Time,
     ) {
-        self.add(operation, task, until, now);
+        let operation = view.operation_id.clone();
+        let task = Task::Announce { milestone, view: Box::new(view) };
+        self.add(&operation, task, now + minutes(10), now);
         if let Some(added) = self.effects.last_mut() {
-            added.notice = notice;
+            (added.notice, *added.details, added.finding) = (notice, details, finding);
+        }
+    }
+
+    /// For a [`Task::ReportLeftBehind`].
+    pub fn add_finding(
+        &mut self,
+        finding: Finding,
+        operation: &OperationId,
+        task: Task,
+        now: Time,
+    ) {
+        self.add(operation, task, now + minutes(60), now);
+        if let Some(added) = self.effects.last_mut() {
+            added.finding = Some(finding);
         }
     }
 

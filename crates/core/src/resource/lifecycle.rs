@@ -12,6 +12,7 @@ use crate::ids::PhysicalId;
 use crate::inventory::PhysicalKey;
 use crate::kind::Kind;
 use crate::lease::Lease;
+use crate::leftover::Finding;
 use crate::operation::{Because, Operation, Start, State};
 use crate::operations::Position;
 use crate::outcome::Outcome;
@@ -221,7 +222,7 @@ impl Resource {
             let was_called = is_calling || op.has_reached_a_handler();
             let fate = if was_called { "may still exist" } else { "still exists" };
             *reason = format!("{}. {id} {fate}.", reason.trim_end_matches('.'));
-            self.shared.report_left_behind(op.id(), id, now);
+            self.shared.report_left_behind(Finding::DeleteNotMade, op.id(), id, now);
         }
     }
 
@@ -273,7 +274,7 @@ impl Resource {
         // The retry of an unnamed Create may have named the very resource that the stack holds.
         if inventory[update.scope().target()].failures().include_a_create_perhaps_in_use() {
             let id = inventory[replacement].best_id().clone();
-            self.shared.report_left_behind(update.id(), id, now);
+            self.shared.report_left_behind(Finding::PerhapsInUse, update.id(), id, now);
         } else if let Some(id) = cleanup.filter(|id| self.operations.find(id).is_none()) {
             self.admit(update.cleanup(id, replacement, now), now);
         }

@@ -17,11 +17,13 @@ pub use self::stored::{FORMAT, Unreadable};
 use crate::answer::Attributes;
 use crate::context::Context;
 use crate::control::Verdict;
+use crate::details::DetailedView;
 use crate::group::{Grant, Ticket};
 use crate::handler::{Call, CallId, Mailbox, Reply};
 use crate::ids::{OperationId, PhysicalId, ResourceKey};
 use crate::kind::Kind;
 use crate::lease::{Lease, Purpose};
+use crate::leftover::Finding;
 use crate::operation::{Operation, State};
 use crate::operations::{Operations, Position};
 use crate::outbox::{Attempt, Effect, Finished};
@@ -154,7 +156,7 @@ impl Resource {
         let is_at_rest =
             |key| self.operations.iter().all(|op| op.is_ended() || op.scope().target() != key);
         for leftover in self.shared.inventory.take_leftovers(is_at_rest) {
-            self.shared.report_unnamed(leftover, now);
+            self.shared.report_unnamed(Finding::NeverNamed, leftover, now);
         }
         if self.is_idle() {
             self.shared.execution.release();
@@ -380,6 +382,13 @@ impl Resource {
 impl Resource {
     /// Each operation, with its ticket while it is in a queue.
     pub fn views(&self, now: Time) -> impl Iterator<Item = (OperationView, Option<Ticket>)> {
+        self.detailed_views(now).map(|(detailed, ticket)| (detailed.view, ticket))
+    }
+
+    pub fn detailed_views(
+        &self,
+        now: Time,
+    ) -> impl Iterator<Item = (DetailedView, Option<Ticket>)> {
         self.operations.iter().map(move |op| {
             let is_queued = matches!(op.state(), State::Queued { .. });
             (op.view(&self.shared, now), op.ticket(self.key()).filter(|_| is_queued))
@@ -486,7 +495,7 @@ impl Resource {
 
     /// The view comes first, since advancing drops an operation that has finished.
     fn view_and_advance(&mut self, at: Position, now: Time) -> OperationView {
-        let view = self.operations[at].view(&self.shared, now);
+        let view = self.operations[at].view(&self.shared, now).view;
         self.advance(now);
         view
     }

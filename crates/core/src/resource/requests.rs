@@ -6,6 +6,7 @@ use crate::classify::{Intent, classify};
 use crate::context::Context;
 use crate::inventory::PhysicalKey;
 use crate::kind::Kind;
+use crate::leftover::Finding;
 use crate::operation::Operation;
 use crate::outcome::Outcome;
 use crate::passive;
@@ -189,7 +190,7 @@ impl Resource {
     fn report_rolled_back(&mut self, request: &Request, now: Time) {
         let may_be_made = |key| self.operations.may_be_making(key, self.call.as_ref());
         for id in self.shared.inventory.write_off_rolled_back(may_be_made) {
-            self.shared.report_left_behind(&request.id, id, now);
+            self.shared.report_left_behind(Finding::RolledBack, &request.id, id, now);
         }
     }
 }

@@ -21,11 +21,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::address::AnswerUrl;
 use crate::context::CallbackAddress;
+use crate::details::Details;
 use crate::group::Booking;
 use crate::handler::CallId;
 use crate::ids::{Digest, OperationId, PhysicalId, ResourceKey};
 use crate::json::Object;
 use crate::kind::Kind;
+use crate::leftover::Finding;
 use crate::raw::{Raw, RawObject};
 use crate::secret::Secret;
 use crate::settings::{Expanded, Rollback, Throttle};
@@ -409,6 +411,10 @@ pub struct Chore {
     pub is_correction: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub is_near_deadline: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub details: Box<Details>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub finding: Option<Finding>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -17,7 +17,18 @@ impl From<stored::Outbox> for Outbox {
 
 impl From<Effect> for stored::Chore {
     fn from(effect: Effect) -> Self {
-        let Effect { operation, task, number, due_at, attempts, until, carries, notice } = effect;
+        let Effect {
+            operation,
+            task,
+            number,
+            due_at,
+            attempts,
+            until,
+            carries,
+            notice,
+            details,
+            finding,
+        } = effect;
         Self {
             operation,
             task,
@@ -28,6 +39,8 @@ impl From<Effect> for stored::Chore {
             tells: carries.map(Into::into),
             is_correction: notice == Notice::Correction,
             is_near_deadline: notice == Notice::NearDeadline,
+            details,
+            finding,
         }
     }
 }
@@ -38,7 +51,18 @@ fn effect(chore: stored::Chore) -> Effect {
         (_, true) => Notice::NearDeadline,
         _ => Notice::Milestone,
     };
-    let stored::Chore { operation, task, number, due_at, attempts, until, tells, .. } = chore;
+    let stored::Chore {
+        operation,
+        task,
+        number,
+        due_at,
+        attempts,
+        until,
+        tells,
+        details,
+        finding,
+        ..
+    } = chore;
     Effect {
         operation,
         task,
@@ -48,6 +72,8 @@ fn effect(chore: stored::Chore) -> Effect {
         until,
         carries: tells.map(Into::into),
         notice,
+        details,
+        finding,
     }
 }
 

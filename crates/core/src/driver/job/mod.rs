@@ -20,10 +20,11 @@ mod stop;
 
 use std::time::Duration;
 
-use self::run::Inputs;
+use self::run::{Inputs, Run};
 use super::{
-    Decision, Driver, Event, Exchange, FirstMove, Interrupted, Stage, Stop, Stopping, Then,
+    Decision, Driver, Event, Exchange, FirstMove, Interrupted, Stage, Stop, Stopping, Then, Work,
 };
+use crate::details;
 use crate::handler::job::{CallResult, Stage as CallStage};
 use crate::handler::{Reply, Target};
 use crate::job::{self, Job};
@@ -166,6 +167,10 @@ impl Driver for JobRun {
         }
         self.halt = Some(Halt { until: stopping.now + STOPS_WITHIN, has_sent_stop: false });
         Stop::PollNow(None)
+    }
+
+    fn job_run(&self, work: &Work) -> Option<details::JobRun> {
+        Some(Run::read(work.state()?)?.view())
     }
 
     fn reports_unnamed_work(&self) -> bool {

@@ -30,6 +30,7 @@ impl JobRun {
             exchange.note_progress(&text::line(&line, 256));
         }
         run.keep_poll(job, &response);
+        run.keep_logs(job, &document);
         let should_stop =
             job.definition.step("Stop").map(|stop| inputs(job, exchange).applies(stop, Some(&run)));
         if let Err(fault) = keep(run, exchange) {

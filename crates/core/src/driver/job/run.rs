@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use crate::answer::Attributes;
 use crate::arn::Arn;
+use crate::details::{JobLog, JobRun};
 use crate::driver::Exchange;
 use crate::ids::{Digest, OperationId, PhysicalId};
 use crate::inventory::Physical;
@@ -15,6 +16,8 @@ use crate::secret::Secret;
 
 /// It is written with the record at every poll.
 const MAX_KEPT_BYTES: usize = 32 * 1024;
+/// CloudWatch's limit for the name of a group or a stream.
+const MAX_LOG_NAME_BYTES: usize = 512;
 
 /// What an operation's expressions and calls are made from.
 #[derive(Clone, Copy)]
@@ -32,6 +35,19 @@ pub(super) struct Inputs<'a> {
 pub(super) struct Run(Value);
 
 impl Run {
+    pub fn read(state: &Raw) -> Option<Self> {
+        state.parse().map(Self)
+    }
+
+    pub fn view(&self) -> JobRun {
+        JobRun {
+            id: self.id().to_owned(),
+            region: self.0["Region"].as_str().map(str::to_owned),
+            account: self.account().map(str::to_owned),
+            logs: serde_json::from_value(self.0["Logs"].clone()).unwrap_or_default(),
+        }
+    }
+
     pub fn id(&self) -> &str {
         self.0["Id"].as_str().unwrap_or_default()
     }
@@ -79,6 +95,20 @@ impl Run {
         self.0["Poll"] = needed(response, steps.flat_map(Step::inputs), "Poll");
     }
 
+    /// Keeps where its logs are, if its recipe can tell from this poll.
+    pub fn keep_logs(&mut self, job: &Job, document: &Document) {
+        let name =
+            |expression| document.text(expression).filter(|it| it.len() <= MAX_LOG_NAME_BYTES);
+        let places = job.recipe().map(|recipe| recipe.logs).unwrap_or_default();
+        let logs = places.iter().filter_map(|place| {
+            Some(JobLog { group: name(&place.group)?, stream_prefix: name(&place.stream_prefix)? })
+        });
+        let logs: Vec<_> = logs.collect();
+        if !logs.is_empty() {
+            self.0["Logs"] = json!(logs);
+        }
+    }
+
     fn account(&self) -> Option<&str> {
         Some(Arn::parse(self.0["Role"].as_str()?)?.account)
     }
@@ -88,7 +118,7 @@ impl Inputs<'_> {
     /// The run that its calls are about: its own, or for a Delete the resource's.
     pub fn run(self) -> Option<Run> {
         match (self.state, self.kind) {
-            (Some(state), _) => state.parse().map(Run),
+            (Some(state), _) => Run::read(state),
             (None, Kind::Delete) => self.earlier_run().or_else(|| self.adopted_run()),
             (None, _) => None,
         }

@@ -1,0 +1,87 @@
+//! Puts the views that release 0.1.0 archived into the indexes that came after it.
+//!
+//! A pass goes through the history, newest first, and may take several sweeps. Passes are repeated,
+//! because a function of the old release can outlast an upgrade by a quarter of an hour, and a
+//! backend can be downgraded.
+
+use std::time::Duration;
+
+use aws_sdk_dynamodb::types::AttributeValue;
+use futures_util::{StreamExt, TryStreamExt, stream};
+use longhaul_core::time::{hours, minutes};
+use longhaul_engine::ports::{Clock, Fault};
+
+use crate::Aws;
+use crate::error::fault;
+use crate::history::{SHARD, read_view};
+use crate::table::{Item, item_key, malformed, millis, read_number, text};
+
+const PAGE: i32 = 200;
+const WRITTEN_AT_ONCE: usize = 16;
+const SOON: Duration = minutes(5);
+/// Passes come `SOON` after one another until this long after the last that found anything.
+const UPGRADE_SETTLES: Duration = minutes(20);
+const AT_REST: Duration = hours(24);
+
+fn key() -> Item {
+    item_key("reindex", "progress")
+}
+
+impl Aws {
+    pub(crate) async fn has_had_a_pass(&self) -> Result<bool, Fault> {
+        Ok(self.get_item(key()).await?.is_some_and(|item| item.contains_key("next_pass_at")))
+    }
+
+    /// Returns whether a whole pass has ever been made. Two callers at once only repeat some work.
+    pub(crate) async fn reindex(&self, time_limit: Duration) -> Result<bool, Fault> {
+        let stop_at = self.now() + time_limit;
+        let mut progress = self.get_item(key()).await?.unwrap_or_else(key);
+        if read_number(&progress, "next_pass_at")? > Some(self.now().millis()) {
+            return Ok(true);
+        }
+        progress.entry("found_at".to_owned()).or_insert(millis(self.now()));
+        let mut from = progress.remove("from").and_then(|from| from.as_m().ok().cloned());
+        loop {
+            let found;
+            (found, from) = self.reindex_page(from).await?;
+            if found {
+                progress.insert("found_at".to_owned(), millis(self.now()));
+            }
+            if from.is_none() || self.now() >= stop_at {
+                break;
+            }
+        }
+        let is_settled =
+            read_number(&progress, "found_at")? < Some((self.now() - UPGRADE_SETTLES).millis());
+        let (name, value) = match from {
+            Some(from) => ("from", AttributeValue::M(from)),
+            None => ("next_pass_at", millis(self.now() + if is_settled { AT_REST } else { SOON })),
+        };
+        progress.insert(name.to_owned(), value);
+        let has_had_a_pass = progress.contains_key("next_pass_at");
+        self.put_item(progress).send().await.map_err(fault("DynamoDB PutItem"))?;
+        Ok(has_had_a_pass)
+    }
+
+    /// Returns whether the page had any such view, and where the next one starts.
+    async fn reindex_page(&self, from: Option<Item>) -> Result<(bool, Option<Item>), Fault> {
+        let query = self
+            .query()
+            .index_name("history")
+            .scan_index_forward(false)
+            .key_condition_expression("history_shard = :shard")
+            .filter_expression("attribute_not_exists(due_shard)")
+            .expression_attribute_values(":shard", text(SHARD))
+            .limit(PAGE)
+            .set_exclusive_start_key(from);
+        let page = query.send().await.map_err(fault("DynamoDB Query"))?;
+        let items = page.items.unwrap_or_default();
+        let found = !items.is_empty();
+        let put = async |mut item: Item| {
+            let expires = item.remove("expires").ok_or_else(|| malformed("expires"))?;
+            self.put_view_until(&read_view(item)?, expires).await
+        };
+        stream::iter(items).map(Ok).try_for_each_concurrent(WRITTEN_AT_ONCE, put).await?;
+        Ok((found, page.last_evaluated_key.filter(|key| !key.is_empty())))
+    }
+}

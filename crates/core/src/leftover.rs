@@ -1,0 +1,106 @@
+//! What may have been left behind, as `longhaul leftovers` lists it. `docs/left-behind.md` has the cases.
+
+use serde::{Deserialize, Serialize};
+
+use crate::ids::{Digest, OperationId, PhysicalId, ResourceKey};
+use crate::time::Time;
+
+const ID_DIGITS: usize = 12;
+
+/// Its JSON is a public format, and is stored.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "PascalCase")]
+#[non_exhaustive]
+pub struct Leftover {
+    /// The same whenever one resource is reported for one reason.
+    pub leftover_id: String,
+    #[serde(flatten)]
+    pub resource: ResourceKey,
+    pub stack_name: String,
+    /// `longhaul-<OperationId>` if no handler named it.
+    pub physical_resource_id: PhysicalId,
+    /// If it was never named, the resource that the operation came for, which is not the one to delete.
+    pub original_physical_resource_id: Option<PhysicalId>,
+    pub operation_id: OperationId,
+    /// RFC 3339.
+    pub reported_at: String,
+    pub reason: String,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum LeftoverChange {
+    Add(Box<Leftover>),
+    /// A Delete has succeeded after all. This is a `leftover_id`.
+    Remove(String),
+}
+
+/// Why a resource is reported. An outbox stores these names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) enum Finding {
+    DeleteNotMade,
+    DeleteFailed,
+    /// It withdraws either of those.
+    DeletedAfterAll,
+    JobLeftRunning,
+    JobStartedTwice,
+    NeverNamed,
+    PerhapsRetained,
+    RolledBack,
+    PerhapsInUse,
+}
+
+/// An earlier release stored no finding.
+fn reason(finding: Option<Finding>) -> &'static str {
+    match finding {
+        Some(Finding::DeleteNotMade) => "Its Delete may have reached no handler.",
+        Some(Finding::DeleteFailed) => "Its Delete failed.",
+        Some(Finding::JobLeftRunning) => "Its job could not be stopped, and may still be running.",
+        Some(Finding::JobStartedTwice) => "A Start was lost, so its job may have started twice.",
+        Some(Finding::NeverNamed) => {
+            "A failed operation may have made a resource and not named it."
+        }
+        Some(Finding::PerhapsRetained) => {
+            "A Delete came for an unknown ID, which may mean this cancelled Create."
+        }
+        Some(Finding::RolledBack) => "It is a replacement that was rolled back, and got no Delete.",
+        Some(Finding::PerhapsInUse) => {
+            "An Update named it after it was cut short. The stack may be using it."
+        }
+        Some(Finding::DeletedAfterAll) | None => {
+            "It may have left its stack without being deleted."
+        }
+    }
+}
+
+impl LeftoverChange {
+    pub(crate) fn new(
+        finding: Option<Finding>,
+        operation: &OperationId,
+        resource: &ResourceKey,
+        (id, original): (&PhysicalId, Option<&PhysicalId>),
+        now: Time,
+    ) -> Self {
+        // CloudFormation tries a Delete three times, and those make one entry.
+        let topic = match finding {
+            Some(Finding::DeleteNotMade | Finding::DeleteFailed | Finding::DeletedAfterAll) => {
+                "Delete"
+            }
+            _ => "",
+        };
+        let digest = Digest::of(&[&resource.stack_id, &resource.logical_id, id.as_str(), topic]);
+        let leftover_id = digest.as_str()[..ID_DIGITS].to_owned();
+        if finding == Some(Finding::DeletedAfterAll) {
+            return Self::Remove(leftover_id);
+        }
+        Self::Add(Box::new(Leftover {
+            leftover_id,
+            resource: resource.clone(),
+            stack_name: resource.stack_name().to_owned(),
+            physical_resource_id: id.clone(),
+            original_physical_resource_id: original.cloned(),
+            operation_id: operation.clone(),
+            reported_at: now.to_string(),
+            reason: reason(finding).to_owned(),
+        }))
+    }
+}
