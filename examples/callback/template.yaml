@@ -13,6 +13,7 @@ Resources:
     Properties:
       CodeUri: handler
       Handler: ask.handler
+      Tags: {longhaul: longhaul}
       Runtime: python3.13
       Timeout: 60
       Policies:

@@ -13,6 +13,7 @@ Globals:
   Function:
     Runtime: python3.13
     Timeout: 30
+    Tags: {longhaul: longhaul}
 
 Resources:
   Warehouse:

@@ -17,6 +17,7 @@ Resources:
       Handler: bootstrap
       Runtime: provided.al2023
       Timeout: 60
+      Tags: {longhaul: longhaul}
 
   Server:
     Type: Custom::Reachable

@@ -22,6 +22,7 @@ Resources:
     Type: AWS::StepFunctions::StateMachine
     Properties:
       RoleArn: !GetAtt Role.Arn
+      Tags: [{Key: longhaul, Value: longhaul}]
       Definition:
         QueryLanguage: JSONata
         StartAt: New release?

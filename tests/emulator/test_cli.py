@@ -10,6 +10,7 @@ import pytest
 
 from harness.templates import CLI
 from harness.waiting import wait_for
+from support.cli import printed
 from support.templates import get_att, template
 
 SECRET = "hunter2-4f1c"
@@ -18,11 +19,6 @@ UNKNOWN_ID = "0" * 32
 
 def one_resource(handler, **properties):
     return template(Db=handler.resource(**properties), outputs={"Host": get_att("Db", "Endpoint")})
-
-
-def printed(done):
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @pytest.fixture
@@ -164,6 +160,9 @@ def test_doctor_checks_a_state_machines_tag(backend, longhaul):
     [
         (["show", "Db"], 2, "longhaul list"),
         (["show", UNKNOWN_ID], 1, "--backend"),
+        (["logs", "abcde"], 2, "six or more digits"),
+        (["list", "--since", "yesterday"], 2, "give a time like"),
+        (["list", "--type", "Db"], 2, "Custom::Db"),
         (["signal", UNKNOWN_ID], 2, "--success"),
         (["signal", UNKNOWN_ID, "--success", "--data", "[]"], 2, "write it like"),
         (["list", "--backend", "no-such-backend"], 3, "--backend"),

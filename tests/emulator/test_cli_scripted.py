@@ -107,7 +107,8 @@ class Script:
 
     def respond(self, body):
         if body.startswith("{"):
-            listed = [v for v in self.operations if v["StackId"] == json.loads(body)["Stack"]]
+            stack = json.loads(body)["Stack"]
+            listed = [v for v in self.operations if stack in (None, v["StackId"], v["StackName"])]
             return json.dumps({"Operations": listed})
         request = dict(parse_qsl(body))
         action, name = request["Action"], request.get("StackName")
@@ -266,3 +267,24 @@ def test_a_handlers_id_cannot_steer_the_terminal(script, cli, command, options):
     text = cli(command, arn("shop"), *options).stdout
     assert "2J" in text
     assert text.replace("\n", "").isprintable()
+
+
+def test_the_first_releases_backend_is_searched_by_the_cli_or_named_as_too_old(script, cli):
+    script.operation("Create", "SUCCEEDED", OperationId="a" * 32)
+    script.operation("Update", "FAILED", OperationId="b" * 32)
+    script.say("shop UPDATE_IN_PROGRESS")
+    failed = json.loads(cli("list", "--status", "failed", "--json").stdout)
+    assert [view["OperationId"] for view in failed] == ["b" * 32]
+    for name, digit in (("aaaaaa", "a"), ("shop/Db", "b")):
+        assert json.loads(cli("show", name, "--json").stdout)["OperationId"] == digit * 32
+    for command in ("groups", "leftovers"):
+        done = cli(command)
+        assert done.returncode == 1
+        assert "release 0.1.0, which lacks this command; upgrade it" in done.stderr
+
+
+def test_abort_deletes_a_stack_only_while_it_is_being_created(script, cli):
+    script.say("shop CREATE_IN_PROGRESS")
+    assert cli("abort", "shop", "--yes").returncode == 0
+    assert cli("abort", "shop", "--yes").returncode == 1
+    assert script.deletes == [arn("shop")]

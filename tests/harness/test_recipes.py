@@ -301,7 +301,10 @@ def test_each_path_is_in_the_model(name: str) -> None:
     for expression in job["Data"].values():
         assert isinstance(trace(expression, document), str | int | float)
     for place in RECIPES[name].get("Logs", []):
-        assert all(isinstance(trace(expression, document), str) for expression in place.values())
+        for expression in place.values():
+            # The model does not list the keys of a map, and its sample has only this one.
+            expression = expression.replace('"awslogs-group"', "KeyName")
+            assert isinstance(trace(expression, document), str)
     for step in steps(name).values():
         response = full(operation(step["Call"]).output_shape)
         for key in {"If", "Error"} & set(step):

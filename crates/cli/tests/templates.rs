@@ -11,7 +11,7 @@ const TEMPLATE: &str = "Transform: Longhaul
 Parameters:
   Size: {Type: String, Default: small}
 Resources:
-  Fn: {Type: AWS::Lambda::Function}
+  Fn: {Type: AWS::Lambda::Function, Properties: {Tags: [{Key: longhaul, Value: longhaul}]}}
   Db:
     Type: Custom::Db
     Properties:

@@ -3,7 +3,7 @@
 use crate::history::History;
 use crate::hold::Hold;
 use crate::ids::{OperationId, PhysicalId, ResourceKey};
-use crate::inventory::{Inventory, Leftover};
+use crate::inventory::{Inventory, PossibleLeak};
 use crate::leftover::Finding;
 use crate::outbox::{Attempt, Effect, Finished, Outbox};
 use crate::task::Task;
@@ -77,7 +77,7 @@ impl Shared {
     pub fn report_unnamed(
         &mut self,
         why: Finding,
-        Leftover { operation, original }: Leftover,
+        PossibleLeak { operation, original }: PossibleLeak,
         now: Time,
     ) {
         let (id, original) = (PhysicalId::stand_in(&operation), Some(original));

@@ -25,6 +25,33 @@ pub(crate) fn defined_in(root: &Node, defaults: Option<&Node>) -> BTreeSet<Strin
     named_by(root, &Graph::new(root), values)
 }
 
+/// A warning for each handler that has its tag only for as long as a resource names it. The update
+/// that takes out the last such resource takes the tag off before CloudFormation sends the Delete.
+pub(crate) fn passing_tags(root: &Node, defaults: Option<&Node>, backend: &str) -> Vec<Problem> {
+    let per_type = defaults.into_iter().flat_map(Node::entries).map(|(_, settings)| settings);
+    let values = per_type.flat_map(|it| HANDLER_SETTINGS.iter().filter_map(|key| it.get(key)));
+    let in_defaults = named_by(root, &Graph::new(root), values.collect());
+    let warning = |id: String| {
+        // Computed tags may well include it, and have a warning of their own.
+        let tags = root.at(&["Resources", &id, "Properties", "Tags"]);
+        let is_computed = tags.is_some_and(|it| it.call().is_some() && it.branches().is_none());
+        (!in_defaults.contains(&id) && !is_computed && tag_of(root, &id).is_none()).then(|| {
+            Problem::warning(
+                "tag-lost-before-delete",
+                root.place_of(&["Resources", &id]),
+                format!(
+                    "The handler {id} is tagged only while a resource names it. If you remove its \
+                     last resource and keep the handler, that resource's Delete is refused"
+                ),
+                format!(
+                    "Tag it {TAG} = {backend} yourself, or name it in Metadata.Longhaul.Defaults"
+                ),
+            )
+        })
+    };
+    defined_in(root, None).into_iter().filter_map(warning).collect()
+}
+
 /// The functions and state machines of this template that the `pending` values name.
 pub(crate) fn named_by<'a>(
     root: &'a Node,

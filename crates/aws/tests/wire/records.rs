@@ -93,3 +93,22 @@ async fn a_lost_object_is_a_fault_and_not_an_absent_record() {
     let Fault(text) = Server::following(script).aws().load(&key()).await.unwrap_err();
     assert!(text.contains("records/1 is missing"), "{text}");
 }
+
+#[tokio::test]
+async fn a_batch_that_is_throttled_in_part_is_finished_and_keeps_its_order() {
+    let keys = ["A", "B"].map(|id| ResourceKey { logical_id: id.into(), ..key() });
+    let stored = |id: &str| json!({"pk": {"S": "stack"}, "sk": {"S": format!("resource#{id}")}});
+    let record = |id: &str| {
+        let mut item = stored(id);
+        item["record"] = json!({"S": id});
+        json!({"table": [item]})
+    };
+    let left = json!({"table": {"Keys": [stored("A")]}});
+    let server = Server::following([
+        respond(200, json!({"Responses": record("B"), "UnprocessedKeys": left})),
+        respond(200, json!({"Responses": record("A")})),
+    ]);
+    let records = server.aws().load_all(&keys).await.unwrap();
+    assert_eq!(records, ["A", "B"].map(|json| Secret::new(json.to_owned())));
+    assert_eq!(server.requests()[1].json()["RequestItems"]["table"]["Keys"], left["table"]["Keys"]);
+}

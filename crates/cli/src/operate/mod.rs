@@ -1,15 +1,24 @@
 //! The commands that work on a deployed backend.
 
+mod abort;
+mod advice;
 mod aws;
 mod doctor;
 mod error;
 mod follow;
+mod groups;
 mod install;
+mod leftovers;
+mod list;
+mod logs;
+mod name;
 mod operations;
 pub mod output;
 mod render;
 #[cfg(test)]
 mod samples;
+mod show;
+mod since;
 mod version;
 
 use std::process::ExitCode;
@@ -23,9 +32,11 @@ use self::output::Format;
 #[derive(Subcommand)]
 pub enum Command {
     /// List operations, newest first
-    List(operations::List),
-    /// Show an operation: its progress, deadline, timeline and logs
+    List(list::List),
+    /// Show an operation: its progress, deadline, timeline, and what to do next
     Show(operations::Target),
+    /// Print an operation's lines from its handlers and from the backend
+    Logs(logs::Logs),
     /// Follow a stack's operations until the stack settles
     Watch(follow::Watch),
     /// Fail an operation and stop its polling or state machine
@@ -38,6 +49,14 @@ pub enum Command {
     Signal(operations::Signal),
     /// Retry a rollback or delete that is "still running", until it ends
     Resume(follow::Resume),
+    /// Cancel a stack's update, or delete a stack that is being created
+    Abort(abort::Abort),
+    /// Show throttle groups: their rates, holders and queues
+    Groups(groups::Groups),
+    /// List what may have been left behind, or dismiss it
+    Leftovers(leftovers::Leftovers),
+    /// Give a handler the tag that lets the backend call it
+    Tag(doctor::Tag),
     /// Check the backend and its version, the account's concurrency and handlers' tags
     Doctor(doctor::Doctor),
     /// Install the backend in an account and region, or upgrade it
@@ -49,19 +68,21 @@ pub enum Command {
 pub fn run(command: Command, account: &Account, backend: &str) -> ExitCode {
     let work = async {
         let session = Session::open(account).await?;
+        let open = async || session.backend(backend).await;
         match command {
-            Command::List(args) => operations::list(args, &session.backend(backend).await?).await,
-            Command::Show(args) => operations::show(args, &session.backend(backend).await?).await,
-            Command::Cancel(args) => {
-                operations::cancel(args, &session.backend(backend).await?).await
+            Command::List(args) => list::list(args, &open().await?).await,
+            Command::Show(args) => {
+                show::show(args, &session, &open().await?, &account.as_options(backend)).await
             }
-            Command::Extend(args) => {
-                operations::extend(args, &session.backend(backend).await?).await
-            }
-            Command::Wake(args) => operations::wake(args, &session.backend(backend).await?).await,
-            Command::Signal(args) => {
-                operations::signal(args, &session, &session.backend(backend).await?).await
-            }
+            Command::Logs(args) => logs::logs(args, &session, &open().await?).await,
+            Command::Cancel(args) => operations::cancel(args, &session, &open().await?).await,
+            Command::Extend(args) => operations::extend(args, &session, &open().await?).await,
+            Command::Wake(args) => operations::wake(args, &session, &open().await?).await,
+            Command::Signal(args) => operations::signal(args, &session, &open().await?).await,
+            Command::Abort(args) => abort::abort(args, &session).await,
+            Command::Groups(args) => groups::groups(args, &open().await?).await,
+            Command::Leftovers(args) => leftovers::leftovers(args, &open().await?).await,
+            Command::Tag(args) => doctor::tag(args, &session, &open().await?).await,
             Command::Watch(args) => follow::watch(args, &session, backend).await,
             Command::Resume(args) => follow::resume(args, &session, backend).await,
             Command::Doctor(args) => doctor::run(args, &session, backend).await,

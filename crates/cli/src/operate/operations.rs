@@ -1,4 +1,4 @@
-//! `list`, `show`, `cancel`, `extend`, `wake` and `signal`.
+//! The commands that change an operation: `cancel`, `extend`, `wake` and `signal`.
 
 use std::collections::BTreeSet;
 use std::io::{self, Read};
@@ -6,42 +6,24 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use longhaul_core::control::{Command, NewerCommand, Verdict};
+use longhaul_core::details::DetailedView;
 use longhaul_core::handler::MAX_RESULT_BYTES;
-use longhaul_core::view::OperationView;
 use longhaul_core::{OperationId, Secret, Time, duration};
 use longhaul_template::Template;
 use serde_json::{Map, Value};
 
 use super::aws::{Backend, Session};
+use super::name::Name;
 use super::output::{clean, confirm, warn};
 use super::{CliError, Format, render};
 
 #[derive(clap::Args)]
-pub struct List {
-    /// Only those of this stack, by name or ID
-    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
-    stack: Option<String>,
-
-    /// Those that ended in the last 30 days too
-    #[arg(long, short)]
-    all: bool,
-
-    /// At most this many
-    #[arg(long, value_name = "COUNT", default_value_t = 50)]
-    #[arg(value_parser = clap::value_parser!(u16).range(1..=500))]
-    limit: u16,
-
-    #[command(flatten)]
-    format: Format,
-}
-
-#[derive(clap::Args)]
 pub struct Target {
-    /// The operation's ID, as `longhaul list` prints it
-    id: OperationId,
+    /// The operation's ID, six or more digits of it, or STACK/Resource for its latest
+    pub id: Name,
 
     #[command(flatten)]
-    format: Format,
+    pub format: Format,
 }
 
 #[derive(clap::Args)]
@@ -107,40 +89,34 @@ pub struct Signal {
     yes: bool,
 }
 
-pub async fn list(args: List, backend: &Backend) -> Result<ExitCode, CliError> {
-    let limit = usize::from(args.limit);
-    let views = backend.list(args.stack.as_deref(), args.all, limit).await?;
-    args.format.print(&views, || match (views.is_empty(), args.all) {
-        (false, _) => render::table(&views),
-        (true, false) => "No operation is running. --all lists those that have ended.".to_owned(),
-        (true, true) => "No operation has run in the last 30 days.".to_owned(),
-    })?;
-    if views.len() == limit {
-        warn(&format!("These are only the newest {limit}. Name a stack, or raise --limit."));
-    }
-    Ok(ExitCode::SUCCESS)
-}
-
-pub async fn show(args: Target, backend: &Backend) -> Result<ExitCode, CliError> {
-    let view = backend.ask(&Command::Show { operation_id: args.id }).await?;
-    args.format.print(&view, || render::details(&view, &backend.stack, jiff::Timestamp::now()))?;
-    Ok(ExitCode::SUCCESS)
-}
-
-pub async fn wake(args: Target, backend: &Backend) -> Result<ExitCode, CliError> {
-    let view = backend.ask(&Command::Wake { operation_id: args.id }).await?;
+pub async fn wake(
+    args: Target,
+    session: &Session,
+    backend: &Backend,
+) -> Result<ExitCode, CliError> {
+    let view =
+        backend.ask(&Command::Wake { operation_id: args.id.take(session, backend).await? }).await?;
     report(args.format, "Woke", &view)
 }
 
-pub async fn extend(args: Extend, backend: &Backend) -> Result<ExitCode, CliError> {
-    let Target { id, format } = args.target;
+pub async fn extend(
+    args: Extend,
+    session: &Session,
+    backend: &Backend,
+) -> Result<ExitCode, CliError> {
+    let (id, format) = (args.target.id.take(session, backend).await?, args.target.format);
     // The backend is sent the new deadline, so a request that the SDK repeats adds nothing more.
-    let before = backend.ask(&Command::Show { operation_id: id.clone() }).await?;
+    let before = backend.show(&id).await?;
     let seconds = render::epoch_seconds(&before.deadline).unwrap_or_default();
     let deadline = Time::from_millis(seconds * 1000) + args.duration;
     let view = backend.ask(&NewerCommand::Extend { operation_id: id, deadline }).await?;
     format.print(&view, || {
-        clean(&format!("Extended {}: its deadline is {}", render::subject(&view), view.deadline))
+        clean(&format!(
+            "Extended {} ({}): its deadline is {}",
+            render::subject(&view),
+            view.operation_id,
+            view.deadline
+        ))
     })?;
     if let Some(last) = view.timeline.last().filter(|last| last.text.starts_with("Warning")) {
         warn(&last.text);
@@ -148,8 +124,12 @@ pub async fn extend(args: Extend, backend: &Backend) -> Result<ExitCode, CliErro
     Ok(ExitCode::SUCCESS)
 }
 
-pub async fn cancel(args: Cancel, backend: &Backend) -> Result<ExitCode, CliError> {
-    let Target { id, format } = args.target;
+pub async fn cancel(
+    args: Cancel,
+    session: &Session,
+    backend: &Backend,
+) -> Result<ExitCode, CliError> {
+    let (id, format) = (args.target.id.take(session, backend).await?, args.target.format);
     if !args.yes {
         let warning =
             "CloudFormation is told that it failed, and what its handler started runs on.";
@@ -164,7 +144,6 @@ pub async fn signal(
     session: &Session,
     backend: &Backend,
 ) -> Result<ExitCode, CliError> {
-    let Target { id, format } = args.target;
     let verdict = match args.failure {
         Some(reason) => Verdict::Failed { reason },
         None => Verdict::Succeeded {
@@ -173,6 +152,7 @@ pub async fn signal(
             no_echo: args.no_echo,
         },
     };
+    let (id, format) = (args.target.id.take(session, backend).await?, args.target.format);
     if !args.yes {
         let outcome = if args.success { "a success" } else { "a failure" };
         ask_first(backend, &id, |subject| format!("End {subject} as {outcome}?")).await?;
@@ -191,7 +171,7 @@ async fn attributes_read(
     backend: &Backend,
     id: &OperationId,
 ) -> Result<BTreeSet<String>, CliError> {
-    let resource = backend.ask(&Command::Show { operation_id: id.clone() }).await?.resource;
+    let resource = backend.show(id).await?.view.resource;
     let cause = match session.template(&resource.stack_id).await.map(Template::parse) {
         Ok(Ok(template)) => return Ok(template.attributes_read(&resource.logical_id)),
         Ok(Err(problem)) => problem.message,
@@ -207,7 +187,7 @@ async fn ask_first(
     id: &OperationId,
     question: impl FnOnce(String) -> String,
 ) -> Result<(), CliError> {
-    let view = backend.ask(&Command::Show { operation_id: id.clone() }).await?;
+    let view = backend.show(id).await?;
     let subject = render::subject(&view);
     // All that is left to change is the wait for its callback, which holds back newer operations.
     confirm(&match view.status.has_ended() {
@@ -216,9 +196,14 @@ async fn ask_first(
     })
 }
 
-fn report(format: Format, did: &str, view: &OperationView) -> Result<ExitCode, CliError> {
+fn report(format: Format, did: &str, view: &DetailedView) -> Result<ExitCode, CliError> {
     format.print(view, || {
-        clean(&format!("{did} {}: {}", render::subject(view), render::state(view)))
+        clean(&format!(
+            "{did} {} ({}): {}",
+            render::subject(view),
+            view.operation_id,
+            render::state(view)
+        ))
     })?;
     Ok(ExitCode::SUCCESS)
 }

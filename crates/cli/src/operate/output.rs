@@ -65,6 +65,11 @@ pub fn warn(text: &str) {
     let _ = writeln!(io::stderr(), "{}", clean(text));
 }
 
+/// For text whose lines are clean already, such as a table.
+pub fn warn_lines(text: &str) {
+    let _ = writeln!(io::stderr(), "{text}");
+}
+
 pub fn confirm(question: &str) -> Result<(), CliError> {
     if !io::stdin().is_terminal() {
         return Err(CliError::Usage("there is no terminal to confirm on; pass --yes".to_owned()));

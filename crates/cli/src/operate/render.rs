@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use console::{Alignment, measure_text_width, pad_str};
 use jiff::Timestamp;
+use longhaul_core::details::DetailedView;
 use longhaul_core::duration;
 use longhaul_core::view::{OperationView, Status};
 
-use super::aws::Stack;
 use super::output::clean;
 
 /// Enough for a reason to get past the ARN of its handler.
@@ -32,6 +32,12 @@ pub fn is_near_deadline(view: &OperationView) -> bool {
     !view.status.has_ended() && view.elapsed_seconds * 5 >= allowance(view) * 4
 }
 
+/// What to suggest to `extend`: a quarter more, in whole minutes, but no more than the transform
+/// always leaves room for.
+pub fn extension(view: &OperationView) -> String {
+    span(allowance(view).div_ceil(4 * 60).min(20) * 60)
+}
+
 pub fn action(view: &OperationView) -> String {
     if view.is_rollback { "Rollback".to_owned() } else { view.request_type.to_string() }
 }
@@ -53,8 +59,9 @@ pub fn status(view: &OperationView) -> &'static str {
 }
 
 /// The one thing that is most worth knowing besides the status.
-pub fn remark(view: &OperationView) -> String {
+pub fn remark(view: &DetailedView) -> String {
     let group = view.group.as_deref().unwrap_or("its group");
+    let replacement = view.details.replacement.as_ref().map(|it| it.summary.clone());
     let remark = match (view.status, view.place_in_queue) {
         (Status::Waiting, _) => Some("for an earlier call to end".to_owned()),
         (Status::Queued, Some(place)) => Some(format!("number {place} in {group}")),
@@ -63,21 +70,22 @@ pub fn remark(view: &OperationView) -> String {
             let error = view.last_error.as_ref().map(|error| format!("last error: {error}"));
             view.progress.clone().or(error)
         }
+        (Status::Succeeded, _) if replacement.is_some() => None,
         (Status::Succeeded, _) => view.physical_resource_id.as_ref().map(ToString::to_string),
         (Status::Failed, _) => view.reason.clone(),
     };
-    clean(&remark.unwrap_or_default())
+    clean(&remark.into_iter().chain(replacement).collect::<Vec<_>>().join("; "))
 }
 
-pub fn state(view: &OperationView) -> String {
+pub fn state(view: &DetailedView) -> String {
     match remark(view) {
         remark if remark.is_empty() => status(view).to_owned(),
         remark => format!("{} ({remark})", status(view)),
     }
 }
 
-pub fn table(views: &[OperationView]) -> String {
-    let head = ["OPERATION", "STACK", "RESOURCE", "ACTION", "STATUS", "TIME", "DETAIL"];
+pub fn table(views: &[DetailedView]) -> String {
+    let head = ["OPERATION", "STACK", "RESOURCE", "ACTION", "STATUS", "STARTED", "TIME", "DETAIL"];
     let rows = views.iter().map(|view| {
         [
             view.operation_id.to_string(),
@@ -85,6 +93,7 @@ pub fn table(views: &[OperationView]) -> String {
             view.resource.logical_id.clone(),
             action(view),
             status(view).to_owned(),
+            view.started_at.clone(),
             format!("{}/{}", span(view.elapsed_seconds), span(allowance(view))),
             longhaul_core::text::line(&remark(view), MAX_DETAIL_BYTES),
         ]
@@ -92,7 +101,7 @@ pub fn table(views: &[OperationView]) -> String {
     columns("", std::iter::once(head.map(str::to_owned)).chain(rows))
 }
 
-pub fn details(view: &OperationView, backend: &Stack, now: Timestamp) -> String {
+pub fn details(view: &DetailedView, now: Timestamp) -> String {
     let ahead = |time: &str| match epoch_seconds(time).map(|at| at - now.as_second()) {
         Some(left @ 1..) if !view.status.has_ended() => {
             format!("{time} (in {})", span(left.unsigned_abs()))
@@ -109,12 +118,14 @@ pub fn details(view: &OperationView, backend: &Stack, now: Timestamp) -> String 
         ("Stack", Some(view.stack_name.clone())),
         ("Resource", Some(format!("{} ({})", view.resource.logical_id, view.resource_type))),
         ("Physical ID", view.physical_resource_id.as_ref().map(ToString::to_string)),
+        ("Replacement", view.details.replacement.as_ref().map(|it| it.summary.clone())),
         ("Action", Some(format!("{}{background}", action(view)))),
         ("Status", Some(status(view).to_owned())),
         ("Reason", view.reason.clone()),
         ("Progress", view.progress.clone()),
         ("Last error", view.last_error.clone()),
         ("Group", group),
+        ("Started", Some(view.started_at.clone())),
         ("Elapsed", Some(format!("{} of {}", span(view.elapsed_seconds), span(allowance(view))))),
         ("Deadline", Some(ahead(&view.deadline))),
         ("Polls", Some(view.polls.to_string())),
@@ -122,38 +133,7 @@ pub fn details(view: &OperationView, backend: &Stack, now: Timestamp) -> String 
     ];
     let facts = facts.into_iter().filter_map(|(name, value)| Some([name.to_owned(), value?]));
     let timeline = view.timeline.iter().map(|entry| [entry.at.clone(), entry.text.clone()]);
-    format!(
-        "{}\n\nTimeline\n{}\n\nLogs\n{}",
-        columns("", facts),
-        columns("  ", timeline),
-        columns("  ", logs(view, backend))
-    )
-}
-
-fn logs(view: &OperationView, backend: &Stack) -> Vec<[String; 2]> {
-    let handlers = view.handlers.iter().map(|handler| {
-        let place = match handler.setting.as_str() {
-            "StateMachine" | "Job" => handler.target.clone(),
-            _ => log_group(&handler.target),
-        };
-        [handler.setting.clone(), place]
-    });
-    let own =
-        ["Longhaul".to_owned(), format!("/aws/lambda/{}-{{start,poll,signal}}", backend.name)];
-    let execution = backend.outputs.get("StateMachine").zip(view.execution.as_ref());
-    let execution = execution.map(|(machine, name)| {
-        [
-            "Execution".to_owned(),
-            format!("{}:{name}", machine.replace(":stateMachine:", ":execution:")),
-        ]
-    });
-    handlers.chain([own]).chain(execution).collect()
-}
-
-/// Lambda's default for a function that is given by name or ARN, with or without an alias.
-fn log_group(function: &str) -> String {
-    let named = function.split_once(":function:").map_or(function, |(_, name)| name);
-    format!("/aws/lambda/{}", named.split(':').next().unwrap_or(named))
+    format!("{}\n\nTimeline\n{}", columns("", facts), columns("  ", timeline),)
 }
 
 pub fn columns<const N: usize>(
@@ -174,7 +154,7 @@ pub fn columns<const N: usize>(
 
 #[cfg(test)]
 mod tests {
-    use longhaul_core::view::{HandlerView, TimelineEntry};
+    use longhaul_core::view::TimelineEntry;
 
     use super::*;
     use crate::operate::samples::operation;
@@ -189,36 +169,18 @@ mod tests {
             is_rollback: true,
             ..operation("Warehouse", Status::Queued)
         };
-        let lines: Vec<_> =
-            table(&[running, queued]).lines().map(|line| line[34..].to_owned()).collect();
+        let lines: Vec<_> = table(&[running.into(), queued.into()])
+            .lines()
+            .map(|line| line[34..].to_owned())
+            .collect();
         assert_eq!(
             lines,
             [
-                "STACK  RESOURCE   ACTION    STATUS   TIME      DETAIL",
-                "shop   Db         Create    running  1m30s/8h  40%",
-                "shop   Warehouse  Rollback  queued   1m30s/8h  number 3 in routes",
+                "STACK  RESOURCE   ACTION    STATUS   STARTED               TIME      DETAIL",
+                "shop   Db         Create    running  2027-01-02T10:00:00Z  1m30s/8h  40%",
+                "shop   Warehouse  Rollback  queued   2027-01-02T10:00:00Z  1m30s/8h  number 3 in routes",
             ]
         );
-    }
-
-    #[test]
-    fn details_tell_how_long_is_left_and_where_the_logs_are() {
-        let target = "arn:aws:lambda:eu-west-1:000000000000:function:make-db:live".to_owned();
-        let view = OperationView {
-            handlers: vec![HandlerView { setting: "OnEvent".into(), target }],
-            execution: Some("run-1".into()),
-            ..operation("Db", Status::Running)
-        };
-        let outputs = [("StateMachine".to_owned(), "arn:x:stateMachine:prod-resources".to_owned())];
-        let backend = Stack { name: "prod".into(), outputs: outputs.into(), ..Stack::default() };
-        let text = details(&view, &backend, "2027-01-02T10:01:30Z".parse().unwrap());
-        for expected in [
-            "2027-01-02T18:00:00Z (in 7h58m30s)",
-            "OnEvent    /aws/lambda/make-db\n",
-            "Execution  arn:x:execution:prod-resources:run-1",
-        ] {
-            assert!(text.contains(expected), "no {expected:?} in\n{text}");
-        }
     }
 
     #[test]
@@ -229,7 +191,8 @@ mod tests {
             timeline: vec![TimelineEntry { at: String::new(), text: hostile }],
             ..operation("Db", Status::Failed)
         };
-        let details = details(&view, &Stack::default(), Timestamp::UNIX_EPOCH);
+        let view = DetailedView::from(view);
+        let details = details(&view, Timestamp::UNIX_EPOCH);
         for text in [details, state(&view), table(&[view])] {
             assert!(text.contains("a [2J b") && !text.contains(['\u{1b}', '\r']), "{text:?}");
         }

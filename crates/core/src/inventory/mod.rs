@@ -22,7 +22,7 @@ pub(crate) use self::failures::MAX_EARLIER_VALUE_BYTES;
 pub(crate) use self::naming::{Namer, Naming, WrongId};
 use self::physical::{Origin, Tracking};
 pub(crate) use self::physical::{Physical, PhysicalKey};
-pub(crate) use self::results::{Leftover, WorkReport};
+pub(crate) use self::results::{PossibleLeak, WorkReport};
 use crate::ids::{OperationId, PhysicalId};
 
 /// Enough to recognise late requests, and to keep a record small after years of replacements.

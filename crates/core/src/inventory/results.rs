@@ -30,7 +30,7 @@ pub(crate) struct WorkReport<'a> {
 }
 
 /// A failed operation that may have made a resource without naming it.
-pub(crate) struct Leftover {
+pub(crate) struct PossibleLeak {
     pub operation: OperationId,
     /// The resource that the operation came for.
     pub original: PhysicalId,
@@ -81,7 +81,10 @@ impl Inventory {
     }
 
     /// The possible leaks that no handler will be shown again, of the resources that are at rest.
-    pub fn take_leftovers(&mut self, is_at_rest: impl Fn(PhysicalKey) -> bool) -> Vec<Leftover> {
+    pub fn take_leftovers(
+        &mut self,
+        is_at_rest: impl Fn(PhysicalKey) -> bool,
+    ) -> Vec<PossibleLeak> {
         let leaky = self.all().filter(|(_, it)| !it.failures.possible_leaks.is_empty());
         let keys: Vec<_> = leaky.map(|(key, _)| key).filter(|key| is_at_rest(*key)).collect();
         let mut leftovers = Vec::new();
@@ -91,7 +94,7 @@ impl Inventory {
             let may_get_a_call = !physical.had_a_delete && physical.tracking != Tracking::LeftStack;
             let operations = physical.failures.take_final_leaks(may_get_a_call).into_iter();
             leftovers.extend(
-                operations.map(|operation| Leftover { operation, original: original.clone() }),
+                operations.map(|operation| PossibleLeak { operation, original: original.clone() }),
             );
         }
         leftovers

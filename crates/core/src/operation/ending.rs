@@ -5,7 +5,7 @@ use super::state::{Ending, Remaining};
 use super::{Cause, Operation, State};
 use crate::answer::{Attributes, MAX_RESPONSE_BYTES, attribute};
 use crate::driver::{Interrupted, Interruption, Stop, Stopping};
-use crate::inventory::{Inventory, Leftover, PhysicalKey, Scope, WorkReport};
+use crate::inventory::{Inventory, PhysicalKey, PossibleLeak, Scope, WorkReport};
 use crate::json::Object;
 use crate::kind::Kind;
 use crate::lease::{Lease, Purpose};
@@ -153,7 +153,7 @@ impl Operation {
     pub fn report_second_start(&mut self, shared: &mut Shared, now: Time) {
         self.timeline.warn(now, "An earlier Start was lost, so the job may have started twice");
         let original = shared.inventory[self.scope.target()].best_id().clone();
-        let leftover = Leftover { operation: self.id.clone(), original };
+        let leftover = PossibleLeak { operation: self.id.clone(), original };
         shared.report_unnamed(Finding::JobStartedTwice, leftover, now);
     }
 
@@ -163,9 +163,11 @@ impl Operation {
         let why = Finding::JobLeftRunning;
         match shared.inventory[self.scope.latest()].id().filter(|_| self.work.private().is_some()) {
             Some(id) => shared.report_left_behind(why, &self.id, id.clone(), now),
-            None => {
-                shared.report_unnamed(why, Leftover { operation: self.id.clone(), original }, now)
-            }
+            None => shared.report_unnamed(
+                why,
+                PossibleLeak { operation: self.id.clone(), original },
+                now,
+            ),
         }
     }
 }

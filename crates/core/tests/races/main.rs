@@ -2,6 +2,7 @@
 
 mod failures;
 mod jobs;
+mod leftovers;
 mod on_cancel;
 mod results;
 mod retries;

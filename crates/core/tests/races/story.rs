@@ -1,6 +1,8 @@
 //! One record, with the test in the place of CloudFormation, the engine and the handlers.
 
+use longhaul_core::details::DetailedView;
 use longhaul_core::handler::{CallId, Reply, Target};
+use longhaul_core::leftover::LeftoverChange;
 use longhaul_core::time::{minutes, seconds};
 use longhaul_core::view::{Milestone, OperationView};
 use longhaul_core::{
@@ -27,6 +29,8 @@ pub struct Story {
     pub background_failures: u32,
     /// Views that were archived again, once their operations had drained.
     pub corrections: Vec<OperationView>,
+    pub announced: Vec<DetailedView>,
+    pub leftovers: Vec<LeftoverChange>,
     /// Effects are taken and done, but their function dies before it records that.
     pub is_crashing: bool,
     /// Requests come by way of `start`'s failure destination.
@@ -48,6 +52,8 @@ impl Story {
             originals: Vec::new(),
             background_failures: 0,
             corrections: Vec::new(),
+            announced: Vec::new(),
+            leftovers: Vec::new(),
             is_crashing: false,
             is_start_failing: false,
         }
@@ -102,6 +108,8 @@ impl Story {
             self.resource.take_effects(|_| is_first.replace(false), self.now).pop()
         } {
             let json = |body: &Secret<String>| serde_json::from_str(body.expose()).unwrap();
+            self.announced.extend(effect.detailed_view());
+            self.leftovers.extend(effect.leftover_change(self.now));
             match &effect.task {
                 Task::Respond { body, .. } => self.responses.push(json(body)),
                 Task::Signal { body, .. } | Task::SignalAgain { body, .. } => {

@@ -9,6 +9,7 @@ mod resources;
 mod typos;
 
 use crate::expand::{expand, prepare, transform_name, uses_longhaul};
+use crate::handlers;
 use crate::node::Node;
 use crate::options::{Format, Options};
 use crate::problem::{Problem, Severity};
@@ -41,6 +42,10 @@ pub(crate) fn check(
         problems.extend(prepare(&mut root, &mut Vec::new()).err());
     }
     resources::check(&root, options, is_transformed, &mut problems);
+    if is_transformed {
+        let defaults = written.at(&["Metadata", "Longhaul", "Defaults"]);
+        problems.extend(handlers::passing_tags(&root, defaults, &options.backend));
+    }
     problems.extend(exports(&root));
     // The lanes of `Limits` decide which members of a group start together.
     let expanded = is_transformed.then(|| trial_expansion(written, options, &mut problems));

@@ -15,7 +15,7 @@ Resources:
         Timeouts:
           Create: 8h
       Size: !Ref Size
-  Fn: {Type: AWS::Lambda::Function}
+  Fn: {Type: AWS::Lambda::Function, Properties: {Tags: [{Key: longhaul, Value: longhaul}]}}
   App: {Type: X, Properties: {Host: !GetAtt Db.Host}}
 Parameters:
   Size: {Type: String}
@@ -117,7 +117,7 @@ fn a_handler_with_a_bare_or_misspelt_logical_id_is_pointed_out() {
     let (_, texts) = after_edit(TRANSFORMED, arn, "!GetAtt Fun.Arn");
     assert!(texts.contains("the template has no Fun. Did you mean Fn?"), "{texts}");
 
-    let named = TRANSFORMED.replace("Function}", "Function, Properties: {FunctionName: Fn}}");
+    let named = TRANSFORMED.replace("{Tags:", "{FunctionName: Fn, Tags:");
     assert_eq!(problems(&named.replace(arn, "Fn")), []);
 }
 

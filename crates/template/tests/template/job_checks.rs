@@ -95,7 +95,7 @@ fn on_cancel_may_be_misplaced_but_a_handler_may_take_a_role_and_a_region() {
 #[test]
 fn a_callback_function_may_not_outlast_the_backends_watch() {
     let text = "Transform: Longhaul
-Globals: {Function: {Timeout: 3}}
+Globals: {Function: {Timeout: 3, Tags: {longhaul: longhaul}}}
 Resources:
   Db: {Type: Custom::Db, Properties: {ServiceToken: token, Longhaul: {Callback: !Ref Fn.Alias}}}
   Fn: {Type: AWS::Serverless::Function, Properties: {Timeout: 840}}

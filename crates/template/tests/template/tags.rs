@@ -97,3 +97,24 @@ Resources: {Fn: {Type: AWS::Lambda::Function}}";
     let tags = &resources(text)["Fn"]["Properties"]["Tags"];
     assert_eq!(*tags, json!([{"Key": "longhaul", "Value": "longhaul"}]));
 }
+
+#[test]
+fn check_warns_of_a_handler_that_would_lose_its_tag_before_its_last_delete() {
+    let warnings = |text: &str| {
+        let problems = parse(&format!("Transform: Longhaul\n{text}")).check(&Options::default());
+        let lost = problems.into_iter().filter(|problem| problem.code == "tag-lost-before-delete");
+        lost.map(|problem| (problem.place.unwrap().line, problem.message)).collect::<Vec<_>>()
+    };
+    let plain = HANDLERS.replace("SETTING", "OnEvent: !Ref Alias, IsComplete: elsewhere");
+    let [(3, message)] = &warnings(&plain)[..] else { panic!("{:?}", warnings(&plain)) };
+    assert!(message.starts_with("The handler Fn is tagged only while"), "{message}");
+
+    for kept in [
+        with_tags("[{Key: longhaul, Value: longhaul}]"),
+        plain + "Metadata: {Longhaul: {Defaults: {Custom::Db: {OnEvent: !Ref Fn}}}}",
+        HANDLERS.replace("SETTING", "OnEvent: !Ref Sam")
+            + "Globals: {Function: {Tags: {longhaul: longhaul}}}",
+    ] {
+        assert_eq!(warnings(&kept), [], "{kept}");
+    }
+}

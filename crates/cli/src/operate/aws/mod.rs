@@ -3,6 +3,7 @@
 mod backend;
 mod code_bucket;
 mod deploy;
+mod logs;
 mod mfa;
 mod stacks;
 
@@ -23,9 +24,11 @@ use rustls::RootCertStore;
 use rustls::pki_types::CertificateDer;
 use rustls::pki_types::pem::PemObject;
 
-pub use self::backend::Backend;
+pub use self::backend::{Backend, Found, unexpected_reply};
+pub use self::logs::{LogEvent, LogQuery};
 pub use self::stacks::{Event, Stack};
 use super::CliError;
+use super::advice::quote;
 
 /// A command runs in the function `signal`, whose timeout is 120 s.
 const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(125);
@@ -59,6 +62,21 @@ impl Account {
         chain.region().await.map(|region| region.to_string())
     }
 
+    /// The options that make another command reach the same backend, each after a space.
+    pub fn as_options(&self, backend: &str) -> String {
+        let default = std::env::var("LONGHAUL_BACKEND").unwrap_or_else(|_| "longhaul".to_owned());
+        let options = [
+            ("backend", Some(backend).filter(|backend| *backend != default)),
+            ("profile", self.profile.as_deref()),
+            ("region", self.region.as_deref()),
+            ("endpoint-url", self.endpoint_url.as_deref()),
+        ];
+        options
+            .into_iter()
+            .filter_map(|(name, value)| Some(format!(" --{name} {}", quote(value?))))
+            .collect()
+    }
+
     /// The variables that give another program's SDK these options. `None` unsets one.
     pub fn variables(&self, region: &str) -> Vec<(&'static str, Option<String>)> {
         let mut variables =
@@ -85,7 +103,7 @@ pub struct Session {
     pub lambda: aws_sdk_lambda::Client,
     pub sfn: aws_sdk_sfn::Client,
     cloudformation: aws_sdk_cloudformation::Client,
-    /// For the clients that only `install` and `uninstall` need.
+    /// For the clients that few commands need.
     config: SdkConfig,
 }
 
@@ -105,6 +123,16 @@ impl Session {
             config,
         })
     }
+}
+
+/// A function or a state machine, without a version or an alias.
+pub fn unqualified(name: &str) -> String {
+    let parts = match name {
+        _ if name.starts_with("arn:") => 7,
+        _ if name.contains(":function:") => 3,
+        _ => 1,
+    };
+    name.split(':').take(parts).collect::<Vec<_>>().join(":")
 }
 
 async fn load(account: &Account) -> Result<SdkConfig, CliError> {

@@ -182,6 +182,31 @@ impl Session {
         Ok(output.template_body.unwrap_or_default())
     }
 
+    /// The logical ID and the ID of each stack that is nested directly in this one, if it exists.
+    pub async fn nested_stacks(&self, name_or_id: &str) -> Result<Vec<(String, String)>, CliError> {
+        let list = self.cloudformation.list_stack_resources().stack_name(name_or_id);
+        let resources: Vec<_> = match list.into_paginator().items().send().try_collect().await {
+            Ok(resources) => resources,
+            Err(error) if error.message().is_some_and(|text| text.contains("does not exist")) => {
+                Vec::new()
+            }
+            Err(error) => {
+                return Err(CliError::from_request("cloudformation:ListStackResources", &error));
+            }
+        };
+        let nested = resources
+            .into_iter()
+            .filter(|it| it.resource_type() == Some("AWS::CloudFormation::Stack"));
+        let named = nested.filter_map(|it| it.logical_resource_id.zip(it.physical_resource_id));
+        Ok(named.filter(|(_, id)| id.starts_with("arn:")).collect())
+    }
+
+    pub async fn cancel_update(&self, stack_id: &str) -> Result<(), CliError> {
+        let sent = self.cloudformation.cancel_update_stack().stack_name(stack_id).send().await;
+        sent.map(drop)
+            .map_err(|error| CliError::from_request("cloudformation:CancelUpdateStack", &error))
+    }
+
     pub async fn continue_rollback(&self, stack_id: &str) -> Result<(), CliError> {
         let sent = self.cloudformation.continue_update_rollback().stack_name(stack_id).send().await;
         sent.map(drop).map_err(|error| {

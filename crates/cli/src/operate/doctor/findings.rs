@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::operate::aws::Stack;
 use crate::operate::{CliError, render, version};
 
-const TAG: &str = "longhaul";
+pub const TAG: &str = "longhaul";
 /// Below this, a stack of ordinary size has more to run at once than the account allows.
 const ROOMY_CONCURRENCY: i32 = 50;
 

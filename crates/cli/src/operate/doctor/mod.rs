@@ -1,15 +1,18 @@
 //! `doctor`: asks AWS about the backend, the account and handlers.
 
 mod findings;
+mod tag;
 
 use std::collections::HashMap;
 use std::process::ExitCode;
 
 use aws_sdk_lambda::error::ProvideErrorMetadata;
 use aws_sdk_sfn::types::StateMachineType;
+use longhaul_core::search::Filter;
 
 use self::findings::{Finding, Function, Health};
-use super::aws::{Backend, Session};
+pub use self::tag::{Tag, tag};
+use super::aws::{Backend, Session, unqualified};
 use super::{CliError, Format, version};
 
 #[derive(clap::Args, Default)]
@@ -62,7 +65,7 @@ fn judge<T>(check: &str, facts: Result<T, CliError>, judge: impl FnOnce(T) -> Fi
 }
 
 async fn control(backend: &Backend) -> Finding {
-    let listed = backend.list(None, true, 1).await;
+    let listed = backend.search(Filter::default(), 1).await;
     judge("commands", listed, |_| {
         Finding::ok("commands", "the backend replies, and reads its table")
     })
@@ -124,9 +127,4 @@ async fn machine(session: &Session, arn: &str) -> Result<Option<findings::Machin
         is_express: described.r#type == StateMachineType::Express,
         tags,
     }))
-}
-
-/// A function's or state machine's ARN, without a version or an alias.
-fn unqualified(arn: &str) -> String {
-    arn.split(':').take(7).collect::<Vec<_>>().join(":")
 }

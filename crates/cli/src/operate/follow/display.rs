@@ -59,7 +59,7 @@ impl Display {
             bars.draw(deployment);
         }
         for view in &deployment.operations {
-            let state = render::state(view);
+            let state = render::state(&deployment.detailed(view));
             if self.states.insert(view.operation_id.clone(), state.clone()) != Some(state) {
                 self.tell_of_operation(deployment, view)?;
             }
@@ -108,7 +108,9 @@ impl Display {
         view: &OperationView,
     ) -> Result<(), CliError> {
         match self.medium {
-            Medium::Json => try_say(&escape(&json!({"Operation": view}).to_string())),
+            Medium::Json => {
+                try_say(&escape(&json!({"Operation": deployment.detailed(view)}).to_string()))
+            }
             Medium::Terminal(_) if !view.status.has_ended() => Ok(()),
             _ => self.line(&operation_line(deployment, view)),
         }
@@ -129,8 +131,7 @@ fn label(deployment: &Deployment, view: &OperationView) -> String {
 
 fn deadline_warning(deployment: &Deployment, view: &OperationView) -> String {
     let allowance = render::allowance(view);
-    // A quarter more, in whole minutes, but no more than the transform always leaves room for.
-    let more = render::span(allowance.div_ceil(4 * 60).min(20) * 60);
+    let more = render::extension(view);
     format!(
         "{} times out in {}. To give it more time: longhaul extend {} {more}",
         label(deployment, view),
@@ -144,7 +145,7 @@ fn times(view: &OperationView) -> String {
 }
 
 fn operation_line(deployment: &Deployment, view: &OperationView) -> String {
-    let state = style(render::state(view));
+    let state = style(render::state(&deployment.detailed(view)));
     let state = match view.status {
         Status::Succeeded => state.green(),
         Status::Failed => state.red(),
@@ -185,7 +186,11 @@ impl Bars {
             bar.set_prefix(format!("{:label_width$}", label(view)));
             bar.set_length(render::allowance(view));
             bar.set_position(view.elapsed_seconds);
-            bar.set_message(format!("{:>times_width$} {}", times(view), render::state(view)));
+            bar.set_message(format!(
+                "{:>times_width$} {}",
+                times(view),
+                render::state(&deployment.detailed(view))
+            ));
         }
         // The rate of drawing is limited, and the last change must not be the one that is dropped.
         if let Some(bar) = self.running.values().next() {

@@ -49,6 +49,10 @@ pub struct Resume {
     /// The stack's name or ID
     stack: String,
 
+    /// Retry once even though something has failed, as its cause is mended
+    #[arg(long)]
+    retry: bool,
+
     /// The last delete, though a retry, named no resources to retain
     #[arg(long)]
     retain_nothing: bool,
@@ -99,7 +103,12 @@ pub async fn resume(args: Resume, session: &Session, backend: &str) -> Result<Ex
         }
         // The flag speaks of the delete before the first retry, and of no later one.
         let is_vouched_for = args.retain_nothing && retried_after.is_none();
-        match retry::next(stack, &failures(session, &backend, &stack.id, events).await?) {
+        let is_mended = args.retry && retried_after.is_none();
+        let failures = match is_mended {
+            true => vec![Failure::StillRunning],
+            false => failures(session, &backend, &stack.id, events).await?,
+        };
+        match retry::next(stack, &failures) {
             Next::Stop(outcome) => return Ok(Some(outcome)),
             Next::ContinueRollback => session.continue_rollback(&stack.id).await?,
             Next::Delete if !is_vouched_for && session.may_retain(&stack.id).await? => {
@@ -107,7 +116,10 @@ pub async fn resume(args: Resume, session: &Session, backend: &str) -> Result<Ex
             }
             Next::Delete => session.delete_stack(&stack.id).await?,
         }
-        display.note("The work was still running. CloudFormation waits for it again.");
+        display.note(match is_mended {
+            true => "CloudFormation tries again.",
+            false => "The work was still running. CloudFormation waits for it again.",
+        });
         retried_after = newest;
         Ok(None)
     };
@@ -124,7 +136,8 @@ async fn failures(
     let mut failures = Vec::new();
     let mut stacks = vec![(stack_id.to_owned(), events)];
     while let Some((stack_id, events)) = stacks.pop() {
-        let operations = backend.list(Some(&stack_id), true, MOST_OPERATIONS).await?;
+        let operations = backend.of_stack(&stack_id, MOST_OPERATIONS).await?;
+        let operations: Vec<_> = operations.into_iter().map(|it| it.view).collect();
         for event in retry::last_failures(&events) {
             match event.nested_stack() {
                 Some(id) => stacks.push((id.to_owned(), session.events(id, &[]).await?)),

@@ -71,13 +71,13 @@ pub fn last_failures(events: &[Event]) -> Vec<&Event> {
 pub fn next(stack: &Stack, failures: &[Failure]) -> Next {
     let Stack { name, status, .. } = stack;
     let stop = |fix: String| Next::Stop(Outcome::failed(format!("{name} is {status}. {fix}")));
-    let (retry, by_hand) = match status.as_str() {
-        "UPDATE_ROLLBACK_FAILED" => (Next::ContinueRollback, "continue-update-rollback"),
+    let retry = match status.as_str() {
+        "UPDATE_ROLLBACK_FAILED" => Next::ContinueRollback,
         // Nothing but a delete goes on with the rollback of a create.
-        "DELETE_FAILED" | "ROLLBACK_FAILED" => (Next::Delete, "delete-stack"),
+        "DELETE_FAILED" | "ROLLBACK_FAILED" => Next::Delete,
         _ => return stop("It has no rollback or delete to resume; deploy it again.".to_owned()),
     };
-    let by_hand = format!("run `aws cloudformation {by_hand} --stack-name {name}`");
+    let by_hand = format!("run `longhaul resume {name} --retry`");
     match failures.iter().find(|failure| matches!(failure, Failure::Real { .. })) {
         Some(Failure::Real { resource, reason }) => stop(format!(
             "{resource} failed: {}. Mend that, then {by_hand}.",

@@ -1,0 +1,156 @@
+//! What to do next about an operation. `show` ends with it.
+
+use longhaul_core::Kind;
+use longhaul_core::view::{HandlerView, OperationView, Status};
+use serde::Serialize;
+
+use super::aws::unqualified;
+use super::render;
+
+#[derive(Debug, PartialEq, Serialize)]
+#[serde(rename_all = "PascalCase")]
+pub struct Step {
+    pub command: String,
+    pub why: String,
+}
+
+/// The most urgent first. `stack_status` is empty if it is not known, and `options` end each command.
+pub fn steps(view: &OperationView, stack_status: &str, options: &str) -> Vec<Step> {
+    let (id, stack) = (&view.operation_id, quote(&view.stack_name));
+    let mut steps = Vec::new();
+    let mut add = |command: String, why: &str| {
+        // Options come before `--`, after which all is an argument.
+        let (head, tail) = command.split_at(command.find(" -- ").unwrap_or(command.len()));
+        steps
+            .push(Step { command: format!("longhaul {head}{options}{tail}"), why: why.to_owned() });
+    };
+
+    if let Some(handler) = untagged_handler(view) {
+        add(format!("tag {}", quote(&handler)), "The handler lacks the backend's tag, or is gone.");
+    }
+    let is_stuck =
+        ["UPDATE_ROLLBACK_FAILED", "ROLLBACK_FAILED", "DELETE_FAILED"].contains(&stack_status);
+    let is_undoing = view.is_rollback || view.request_type == Kind::Delete;
+    match view.status {
+        _ if !is_stuck || !is_undoing => {}
+        Status::Failed => add(format!("resume {stack} --retry"), "Once the cause is mended."),
+        Status::Succeeded if !was_answered_still_running(view) => {}
+        _ => add(format!("resume {stack}"), "The stack has stopped waiting for this work."),
+    }
+    if render::is_near_deadline(view) {
+        add(format!("extend {id} {}", render::extension(view)), "Its deadline is near.");
+    }
+    match (view.status, &view.group) {
+        (Status::Waiting, _) => add(
+            format!("list {stack} --all"),
+            "To find the earlier operation. Cancel that if its callback will never come.",
+        ),
+        (Status::Queued, Some(group)) => {
+            let dashes = if group.starts_with('-') || group.contains(" -- ") { "-- " } else { "" };
+            add(format!("groups {dashes}{}", quote(group)), "To see who holds the slots.");
+        }
+        _ => {}
+    }
+    if view.status == Status::Failed || (view.last_error.is_some() && !view.status.has_ended()) {
+        add(format!("logs {id}"), "To read what led to the error.");
+    }
+    if view.status == Status::Failed && view.request_type == Kind::Delete {
+        add(format!("leftovers {stack}"), "The resource may still exist.");
+    }
+    if is_undoing && stack_status.contains("ROLLBACK") {
+        add(format!("list {stack} --status failed"), "To find what the stack rolled back for.");
+    }
+    if view.status == Status::Running && view.next_call_at.is_some() {
+        add(format!("wake {id}"), "If the work has ended, to poll now.");
+    }
+    if !view.status.has_ended() {
+        add(format!("cancel {id}"), "If it will never end, to fail it now.");
+    }
+    steps
+}
+
+fn was_answered_still_running(view: &OperationView) -> bool {
+    view.timeline.iter().any(|entry| entry.text == "Answered FAILED: still running")
+}
+
+/// The backend's message starts with the setting that names the handler.
+fn untagged_handler(view: &OperationView) -> Option<String> {
+    let message = match view.status {
+        Status::Succeeded => return None,
+        Status::Failed => view.reason.as_ref()?,
+        _ => view.last_error.as_ref()?,
+    };
+    let (who, _) = message.split_once(" is missing or untagged")?;
+    let is_meant = |handler: &&HandlerView| who.contains(&format!("{} (", handler.setting));
+    let HandlerView { setting, target } = view.handlers.iter().find(is_meant)?;
+    match setting.as_str() {
+        "Job" => None,
+        "StateMachine" => Some(unqualified(&target.replace(":execution:", ":stateMachine:"))),
+        _ => Some(unqualified(target)),
+    }
+}
+
+/// One word for a POSIX shell.
+pub fn quote(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.:/=@+,".contains(c);
+    match !word.is_empty() && word.chars().all(is_plain) {
+        true => word.to_owned(),
+        false => format!("'{}'", word.replace('\'', r"'\''")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::operate::samples::operation;
+
+    fn commands(view: &OperationView, stack_status: &str) -> Vec<String> {
+        let command = |step: Step| step.command.replace(view.operation_id.as_str(), "ID");
+        steps(view, stack_status, "").into_iter().map(command).collect()
+    }
+
+    #[test]
+    fn work_that_has_succeeded_needs_nothing() {
+        assert!(commands(&operation("Db", Status::Succeeded), "DELETE_FAILED").is_empty());
+    }
+
+    #[test]
+    fn a_stack_that_gave_up_is_resumed_and_a_real_failure_is_retried() {
+        let delete =
+            |status| OperationView { request_type: Kind::Delete, ..operation("Db", status) };
+        assert_eq!(commands(&delete(Status::Running), "DELETE_FAILED")[0], "longhaul resume shop");
+        assert_eq!(
+            commands(&delete(Status::Failed), "DELETE_FAILED")[0],
+            "longhaul resume shop --retry"
+        );
+        assert_eq!(
+            commands(&delete(Status::Running), "DELETE_IN_PROGRESS"),
+            ["longhaul cancel ID"]
+        );
+    }
+
+    #[test]
+    fn the_handler_to_tag_is_the_one_that_was_refused() {
+        let handler = |setting: &str, target: &str| HandlerView {
+            setting: setting.into(),
+            target: target.into(),
+        };
+        let view = OperationView {
+            handlers: vec![handler("OnEvent", "make"), handler("IsComplete", "check:$LATEST")],
+            reason: Some("IsComplete (check:$LATEST) is missing or untagged. Check".into()),
+            ..operation("Db", Status::Failed)
+        };
+        assert_eq!(commands(&view, "")[0], "longhaul tag check");
+    }
+
+    #[test]
+    fn a_groups_name_stays_one_argument() {
+        let command = |group: &str| {
+            let view =
+                OperationView { group: Some(group.into()), ..operation("Db", Status::Queued) };
+            steps(&view, "", " --backend b").remove(0).command
+        };
+        assert_eq!(command("it's a b"), r"longhaul groups 'it'\''s a b' --backend b");
+        assert_eq!(command("-x"), "longhaul groups --backend b -- -x");
+    }
+}

@@ -1,0 +1,71 @@
+//! `tag`: opts a handler in to the backend, with the caller's own rights.
+
+use std::process::ExitCode;
+
+use aws_sdk_sfn::types;
+
+use super::findings::TAG;
+use super::{function, machine};
+use crate::operate::CliError;
+use crate::operate::aws::{Backend, Session};
+use crate::operate::output::{clean, confirm, say};
+
+#[derive(clap::Args)]
+pub struct Tag {
+    /// A function's name or ARN, or a state machine's ARN
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    handler: String,
+
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+}
+
+pub async fn tag(args: Tag, session: &Session, backend: &Backend) -> Result<ExitCode, CliError> {
+    let (handler, backend) = (&args.handler, &backend.stack.name);
+    let is_machine = handler.contains(":stateMachine:");
+    let found = match is_machine {
+        true => machine(session, handler).await?.map(|it| (it.arn, it.tags)),
+        false => function(session, handler).await?.map(|it| (it.arn, it.tags)),
+    };
+    let (arn, tags) = found.ok_or_else(|| {
+        CliError::Refused(format!(
+            "{handler} does not exist in {}; check the name, or deploy it again",
+            session.region
+        ))
+    })?;
+    match tags.get(TAG) {
+        Some(value) if value == backend => {}
+        Some(other) => {
+            return Err(CliError::Refused(format!(
+                "{arn} has the tag {TAG}={other}, which another backend may rely on; change it where it is defined"
+            )));
+        }
+        None => {
+            if !args.yes {
+                confirm(&format!(
+                    "Tag {arn}? Whoever may use the backend {backend} can then call it."
+                ))?;
+            }
+            add_tag(session, &arn, is_machine, backend).await?;
+        }
+    }
+    say(&clean(&format!("{arn} has the tag {TAG}={backend}. Write it in its template too.")));
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn add_tag(
+    session: &Session,
+    arn: &str,
+    is_machine: bool,
+    backend: &str,
+) -> Result<(), CliError> {
+    if is_machine {
+        let tag = types::Tag::builder().key(TAG).value(backend).build();
+        let sent = session.sfn.tag_resource().resource_arn(arn).tags(tag).send().await;
+        sent.map(drop).map_err(|error| CliError::from_request("states:TagResource", &error))
+    } else {
+        let sent = session.lambda.tag_resource().resource(arn).tags(TAG, backend).send().await;
+        sent.map(drop).map_err(|error| CliError::from_request("lambda:TagResource", &error))
+    }
+}

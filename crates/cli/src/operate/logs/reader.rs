@@ -1,0 +1,232 @@
+//! Reads one operation's lines. The backend's come first, as they say which calls to look for.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use longhaul_core::Time;
+use longhaul_core::details::DetailedView;
+use longhaul_core::handler::MAX_CALL;
+use longhaul_core::time::{hours, seconds};
+use longhaul_core::view::{Milestone, Status};
+
+use super::backend::{self, Mark};
+use super::invocations::{self, Call, Picker, STARTS_WITHIN};
+use super::line::{Batch, Line, Tail};
+use super::{HandlerLog, OVERLAP, console_link, handler_logs, machine};
+use crate::operate::aws::{Backend, LogEvent, LogQuery, Session};
+use crate::operate::{CliError, since};
+
+pub struct Reader<'a> {
+    session: &'a Session,
+    backend: &'a Backend,
+    operation: DetailedView,
+    handlers: Vec<HandlerLog>,
+    marks: BTreeSet<Mark>,
+}
+
+impl<'a> Reader<'a> {
+    pub async fn new(session: &'a Session, backend: &'a Backend, operation: DetailedView) -> Self {
+        let handlers = handler_logs(session, &operation).await;
+        Self { session, backend, operation, handlers, marks: BTreeSet::new() }
+    }
+
+    /// `start` logs a request a moment before it records it.
+    pub fn start(&self) -> Time {
+        Time::parse(&self.operation.started_at).unwrap_or_default() - seconds(10)
+    }
+
+    pub fn ended_at(&self) -> Option<Time> {
+        Time::parse(self.operation.ended_at.as_ref()?)
+    }
+
+    /// A call may return, and a job be stopped, well after the operation has ended.
+    fn end(&self) -> Option<Time> {
+        self.ended_at().map(|at| at + hours(1))
+    }
+
+    pub async fn read(&mut self, from: Time) -> Result<Batch, CliError> {
+        let mut batch = Batch::default();
+        self.read_backend(from, &mut batch).await?;
+        if !self.operation.status.has_ended() {
+            self.operation = self.backend.show(&self.operation.operation_id).await?;
+        }
+        // The backend keeps a reason out of its log, since it may quote a handler.
+        let failure = batch
+            .lines
+            .iter_mut()
+            .filter(|it| it.message.starts_with(Milestone::Failed.detail_type()));
+        for line in failure {
+            line.message.extend(self.operation.reason.iter().map(|reason| format!(": {reason}")));
+        }
+        self.read_functions(from, &mut batch).await?;
+        for handler in self.operation.handlers.iter().filter(|it| it.setting == "StateMachine") {
+            let history = self.session.execution_history(&handler.target).await?;
+            batch.lines.extend(history.iter().map(machine::line).filter(|line| line.at >= from));
+        }
+        self.read_job(from, &mut batch).await?;
+        Ok(batch)
+    }
+
+    async fn read_backend(&mut self, from: Time, batch: &mut Batch) -> Result<(), CliError> {
+        let (id, token) =
+            (self.operation.operation_id.clone(), self.operation.operation_id.token());
+        let is_job = self.operation.handlers.iter().any(|handler| handler.setting == "Job");
+        let parts = ["start", "poll", "signal"].map(|part| (part, id.as_str()));
+        for (part, term) in parts.into_iter().chain(is_job.then_some(("job", &*token))) {
+            let (group, mut tail) =
+                (backend::group_of(&self.backend.stack.name, part), Tail::default());
+            let query = LogQuery {
+                group: &group,
+                term: Some(term),
+                from,
+                to: self.end(),
+                ..LogQuery::default()
+            };
+            let each = |event| {
+                let (mut line, mark) = backend::read(part, &group, event);
+                line.message = line.message.replace(&format!(" operation={id}"), "");
+                if let Some(Mark { function, .. }) = &mark {
+                    let settings =
+                        label(self.handlers.iter().filter(|it| it.function == *function));
+                    if !settings.is_empty() {
+                        line.message = line.message.replacen(function, &settings, 1);
+                    }
+                }
+                self.marks.extend(mark);
+                tail.push(line);
+            };
+            self.session.read_log(query, each).await?;
+            batch.add(tail);
+        }
+        Ok(())
+    }
+
+    async fn read_functions(&self, from: Time, batch: &mut Batch) -> Result<(), CliError> {
+        let calls = invocations::calls(&self.marks, self.session.is_emulated());
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for handler in &self.handlers {
+            groups.entry(handler.log_group.as_str()).or_default().push(handler);
+            let doubt = handler.doubt.iter();
+            batch.notes.extend(doubt.map(|it| {
+                format!("{} is read from {}: {it}.", handler.setting, handler.log_group)
+            }));
+        }
+        let has_had_time = self.backend.is_first_release() || self.start() + OVERLAP < since::now();
+        let has_begun = !matches!(self.operation.status, Status::Waiting | Status::Queued);
+        let has_no_marks =
+            self.marks.is_empty() && from <= self.start() && has_had_time && has_begun;
+        for (group, handlers) in groups {
+            if has_no_marks {
+                self.read_mentions(group, &handlers, from, batch).await?;
+                continue;
+            }
+            // Until its time to start is over, another's invocation could pass for a call with no reply.
+            let is_wanted = |call: &&Call| {
+                handlers.iter().any(|handler| handler.function == call.function)
+                    && call.ended.unwrap_or(call.began + MAX_CALL) >= from
+                    && (call.ended.is_some() || call.began + STARTS_WITHIN < since::now())
+            };
+            let calls: Vec<_> = calls.iter().filter(is_wanted).collect();
+            self.read_calls(group, &handlers, &calls, batch).await?;
+        }
+        Ok(())
+    }
+
+    async fn read_calls(
+        &self,
+        group: &str,
+        handlers: &[&HandlerLog],
+        calls: &[&Call],
+        batch: &mut Batch,
+    ) -> Result<(), CliError> {
+        let Some(first) = calls.first() else { return Ok(()) };
+        let (mut picker, mut tail) = (Picker::new(calls), Tail::default());
+        // The call's own start may be before `--since`.
+        let from =
+            if first.ended == Some(first.began) { first.began - MAX_CALL } else { first.began };
+        let query =
+            LogQuery { group, from: from - seconds(1), to: self.end(), ..LogQuery::default() };
+        if !self.session.read_log(query, |event| picker.push(event)).await? {
+            batch.notes.push(format!("The log group {group} does not exist. The function's role may not be allowed to log."));
+        }
+        let id = &self.operation.operation_id;
+        for (call, events) in picker.finish(&[id.as_str(), &id.token()]) {
+            let source =
+                label(handlers.iter().copied().filter(|handler| handler.function == call.function));
+            if events.is_none() {
+                batch.notes.push(format!(
+                    "The call of {source} at {} is left out, as it cannot be told from others in {group}.",
+                    call.began
+                ));
+            }
+            events.into_iter().flatten().for_each(|event| tail.push(line(&source, group, event)));
+        }
+        batch.add(tail);
+        Ok(())
+    }
+
+    /// Release 0.1.0 did not log its calls, and a backend's log may expire before a handler's.
+    async fn read_mentions(
+        &self,
+        group: &str,
+        handlers: &[&HandlerLog],
+        from: Time,
+        batch: &mut Batch,
+    ) -> Result<(), CliError> {
+        let (id, source) = (self.operation.operation_id.as_str(), label(handlers.iter().copied()));
+        // The operation that follows a failure is told of it in `Previous`.
+        let to = self.ended_at().map(|at| at + seconds(1));
+        let query = LogQuery { group, term: Some(id), from, to, ..LogQuery::default() };
+        let mut tail = Tail::default();
+        self.session.read_log(query, |event| tail.push(line(&source, group, event))).await?;
+        batch.add(tail);
+        batch.notes.push("The backend's log has no calls of this operation, so handlers' lines are shown only if they hold its ID.".to_owned());
+        Ok(())
+    }
+
+    async fn read_job(&self, from: Time, batch: &mut Batch) -> Result<(), CliError> {
+        let Some(run) = &self.operation.details.job_run else { return Ok(()) };
+        let own_account = self.operation.resource.stack_id.split(':').nth(4);
+        let is_ours = run.account.as_deref().is_none_or(|account| Some(account) == own_account);
+        let mut is_found = false;
+        for log in run.logs.iter().filter(|_| is_ours) {
+            let (region, stream_prefix) = (run.region.as_deref(), Some(&*log.stream_prefix));
+            let query = LogQuery {
+                group: &log.group,
+                region,
+                stream_prefix,
+                term: None,
+                from,
+                to: self.end(),
+            };
+            let mut tail = Tail::default();
+            let each = |event| {
+                is_found = true;
+                tail.push(line("Job", &log.group, event));
+            };
+            self.session.read_log(query, each).await?;
+            batch.add(tail);
+        }
+        let is_first_look = from <= self.start() || !is_ours || run.logs.is_empty();
+        if let Some(link) = console_link(&self.operation).filter(|_| !is_found && is_first_look) {
+            let at = self.operation.configured_at.as_deref().and_then(Time::parse);
+            let message = format!("The run {} is in the console: {link}", run.id);
+            batch.lines.push(Line {
+                at: at.unwrap_or(self.start()) + seconds(1),
+                source: "Job".to_owned(),
+                message,
+                place: None,
+            });
+        }
+        Ok(())
+    }
+}
+
+/// One function may serve several settings.
+fn label<'a>(handlers: impl IntoIterator<Item = &'a HandlerLog>) -> String {
+    handlers.into_iter().map(|handler| handler.setting.as_str()).collect::<Vec<_>>().join("/")
+}
+
+fn line(source: &str, group: &str, event: LogEvent) -> Line {
+    let place = Some((group.to_owned(), event.stream));
+    Line { at: event.at, source: source.to_owned(), message: event.message, place }
+}

@@ -1,0 +1,90 @@
+//! What people are told of replacements, and of resources that may be left behind.
+
+use longhaul_core::leftover::LeftoverChange::{Add, Remove};
+use serde_json::json;
+
+use crate::story::*;
+
+/// Its Update has replaced A by B.
+fn replaced(small: &serde_json::Value) -> Story {
+    let mut story = created(&plain("small"));
+    story.update("A", small, &plain("large"));
+    story.names("B");
+    story
+}
+
+fn summary(story: &Story) -> Option<&str> {
+    story.announced.last()?.details.replacement.as_ref().map(|it| it.summary.as_str())
+}
+
+/// The summary in the Update's view, once the archive has heard of every Delete.
+fn summary_of_update(story: &Story) -> String {
+    let id = story.announced.last().unwrap().outdated_update().unwrap();
+    let mut update = story.announced.iter().rfind(|it| it.operation_id == *id).unwrap().clone();
+    for later in story.announced.iter().filter(|it| it.outdated_update() == Some(id)) {
+        update.learn_from(later);
+    }
+    update.details.replacement.unwrap().summary
+}
+
+#[test]
+fn a_failed_cleanup_is_one_leftover_until_a_try_succeeds() {
+    let mut story = replaced(&plain("small"));
+    assert_eq!(summary(&story), Some("replaced A by B; A has not been deleted"));
+    for _ in 0..2 {
+        story.delete("A", &plain("small"));
+        story.raises("RuntimeError");
+    }
+    let failed = "replaced A by B; A has not been deleted, as its Delete failed";
+    assert_eq!(summary_of_update(&story), failed);
+
+    story.delete("A", &plain("small"));
+    story.names("A");
+    assert_eq!(summary_of_update(&story), "replaced A by B; A has been deleted");
+    let [Add(first), Add(second), Remove(id)] = &story.leftovers[..] else {
+        panic!("{:?}", story.leftovers)
+    };
+    assert_eq!([&first.leftover_id, &second.leftover_id], [id, id]);
+    assert_eq!(first.physical_resource_id.as_str(), "A");
+}
+
+#[test]
+fn after_a_rollback_it_is_the_new_resource_that_is_said_to_be_deleted() {
+    let mut story = replaced(&plain("small"));
+    story.update("A", &plain("large"), &plain("small"));
+    story.delete("B", &plain("large"));
+    story.names("B");
+    assert_eq!(summary_of_update(&story), "replaced A by B; A has not been deleted, but B has");
+    assert_eq!(story.leftovers, []);
+}
+
+#[test]
+fn a_delete_that_called_no_handler_is_not_said_to_have_deleted() {
+    let mut story = replaced(&plain("small"));
+    story.delete("A", &sized("small", json!({"OnEvent": "on-event", "Adopt": {"Id": "A"}})));
+    let skipped = "replaced A by B; A was left as it is: its Delete called no handler";
+    assert_eq!(summary_of_update(&story), skipped);
+}
+
+#[test]
+fn the_last_delete_of_a_replacement_is_no_part_of_that_replacement() {
+    let mut story = replaced(&plain("small"));
+    for (id, size) in [("A", "small"), ("B", "large")] {
+        story.delete(id, &plain(size));
+        story.names(id);
+    }
+    assert_eq!(summary(&story), None);
+}
+
+#[test]
+fn a_report_keeps_its_reason_through_a_crash() {
+    let mut story = created(&plain("small"));
+    story.wait_minutes(10);
+    story.is_crashing = true;
+    story.delete(INVENTED, &plain("small"));
+    story.resource = longhaul_core::Resource::from_json(&story.resource.to_json()).unwrap();
+    story.is_crashing = false;
+    story.wait_minutes(1);
+    let Some(Add(again)) = story.leftovers.get(1) else { panic!("{:?}", story.leftovers) };
+    assert!(again.reason.ends_with("may mean this cancelled Create."), "{}", again.reason);
+}
