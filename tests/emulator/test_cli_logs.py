@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import Json
+from harness import FUNCTIONS, Json
 from harness.backend import Backend
 from harness.cloud import Cloud
 from harness.stacks import Stack
@@ -51,6 +51,36 @@ def lines(longhaul: Cli, operation: str, last: str) -> list[Json]:
         return [json.loads(line) for line in text.splitlines()] if last in text else None
 
     return wait_for(f"the line {last!r}", arrived)
+
+
+def allowed(backend: Backend, role: str, log_groups: list[str]) -> dict[str, str]:
+    """The environment of someone who may run `logs`, and read only these groups."""
+
+    def policy(*statements: Json) -> str:
+        return json.dumps({"Statement": [{"Effect": "Allow"} | it for it in statements]})
+
+    cloud, iam = backend.cloud, backend.cloud.client("iam")
+    account = cloud.client("sts").get_caller_identity()["Account"]
+    trust = policy(
+        {"Action": "sts:AssumeRole", "Principal": {"AWS": f"arn:aws:iam::{account}:root"}}
+    )
+    arn = iam.create_role(RoleName=role, AssumeRolePolicyDocument=trust)["Role"]["Arn"]
+    groups = [f"arn:aws:logs:*:*:log-group:{group}*" for group in log_groups]
+    rights = policy(
+        {
+            "Action": ["cloudformation:DescribeStacks", "lambda:GetFunctionConfiguration"],
+            "Resource": "*",
+        },
+        {"Action": "lambda:InvokeFunction", "Resource": backend.outputs["ControlFunction"]},
+        {"Action": "logs:FilterLogEvents", "Resource": groups},
+    )
+    iam.put_role_policy(RoleName=role, PolicyName="on-call", PolicyDocument=rights)
+    keys = cloud.client("sts").assume_role(RoleArn=arn, RoleSessionName="on-call")["Credentials"]
+    return cloud.env | {
+        "AWS_ACCESS_KEY_ID": keys["AccessKeyId"],
+        "AWS_SECRET_ACCESS_KEY": keys["SecretAccessKey"],
+        "AWS_SESSION_TOKEN": keys["SessionToken"],
+    }
 
 
 def said(found: list[Json], source: str) -> list[str]:
@@ -109,6 +139,16 @@ def test_an_operation_gets_its_own_lines_from_handlers_that_it_shares(
     assert "Slow" not in json.dumps(broken)
     assert printed(longhaul("logs", f"{owner}/Broken", "--since", "2999-01-01")) == ""
     assert f"OnEvent     {group}\n" in printed(longhaul("show", f"{owner}/Broken"))
+
+    # With the rights that the manual lists, but for one handler's log.
+    env = allowed(
+        backend, stack.name, [group, *(f"/aws/lambda/{backend.function(it)}" for it in FUNCTIONS)]
+    )
+    partial = longhaul("logs", f"{owner}/Broken", env=env)
+    assert partial.returncode == 3
+    assert "use a profile that allows logs:FilterLogEvents" in partial.stderr
+    assert "making Broken" in partial.stdout
+    assert "poll 1 of Broken" not in partial.stdout
 
 
 def test_a_state_machine_gives_its_history_and_a_job_its_logs_or_a_link(

@@ -29,6 +29,8 @@ pub struct Batch {
     pub lines: Vec<Line>,
     /// What the reader should know about lines that are missing.
     pub notes: Vec<String>,
+    /// A source could not be read.
+    pub is_partial: bool,
 }
 
 /// The last [`MAX_LINES`] of one source.
@@ -48,6 +50,18 @@ impl Tail {
 }
 
 impl Batch {
+    /// A source that may not be read is no reason to hold back the others.
+    pub fn go_on_after(
+        &mut self,
+        source: &str,
+        read: Result<(), CliError>,
+    ) -> Result<(), CliError> {
+        let Err(CliError::Permanent(cause)) = read else { return read };
+        self.notes.push(format!("The lines of {source} are missing: {cause}"));
+        self.is_partial = true;
+        Ok(())
+    }
+
     pub fn add(&mut self, tail: Tail) {
         if let Some(first) = tail.lines.front().filter(|_| tail.is_cut) {
             self.notes

@@ -58,6 +58,7 @@ pub async fn logs(args: Logs, session: &Session, backend: &Backend) -> Result<Ex
     let first = args.since.max(start).unwrap_or(since::now() - hours(1));
     let (mut printer, mut from) = (Printer::new(args.format), first);
     let mut outage: Option<Instant> = None;
+    let mut is_partial = false;
     loop {
         let looked_at = since::now();
         let batch = match &mut reader {
@@ -66,6 +67,7 @@ pub async fn logs(args: Logs, session: &Session, backend: &Backend) -> Result<Ex
         };
         match batch {
             Ok(batch) => {
+                is_partial |= batch.is_partial;
                 let ended_at = reader.as_ref().and_then(Reader::ended_at);
                 let is_last =
                     !args.follow || ended_at.is_some_and(|at| at + LAST_LINES < looked_at);
@@ -86,6 +88,9 @@ pub async fn logs(args: Logs, session: &Session, backend: &Backend) -> Result<Ex
             Err(error) => return Err(error),
         }
         tokio::time::sleep(PAUSE).await;
+    }
+    if is_partial {
+        return Err(CliError::Permanent("some lines could not be read".to_owned()));
     }
     if !printer.has_printed() {
         warn(&match reader {

@@ -58,12 +58,19 @@ impl<'a> Reader<'a> {
             line.message.extend(self.operation.reason.iter().map(|reason| format!(": {reason}")));
         }
         self.read_functions(from, &mut batch).await?;
+        let read = self.read_machine(from, &mut batch).await;
+        batch.go_on_after("the state machine", read)?;
+        let read = self.read_job(from, &mut batch).await;
+        batch.go_on_after("the job", read)?;
+        Ok(batch)
+    }
+
+    async fn read_machine(&self, from: Time, batch: &mut Batch) -> Result<(), CliError> {
         for handler in self.operation.handlers.iter().filter(|it| it.setting == "StateMachine") {
             let history = self.session.execution_history(&handler.target).await?;
             batch.lines.extend(history.iter().map(machine::line).filter(|line| line.at >= from));
         }
-        self.read_job(from, &mut batch).await?;
-        Ok(batch)
+        Ok(())
     }
 
     async fn read_backend(&mut self, from: Time, batch: &mut Batch) -> Result<(), CliError> {
@@ -116,7 +123,8 @@ impl<'a> Reader<'a> {
             self.marks.is_empty() && from <= self.start() && has_had_time && has_begun;
         for (group, handlers) in groups {
             if has_no_marks {
-                self.read_mentions(group, &handlers, from, batch).await?;
+                let read = self.read_mentions(group, &handlers, from, batch).await;
+                batch.go_on_after(group, read)?;
                 continue;
             }
             // Until its time to start is over, another's invocation could pass for a call with no reply.
@@ -126,7 +134,8 @@ impl<'a> Reader<'a> {
                     && (call.ended.is_some() || call.began + STARTS_WITHIN < since::now())
             };
             let calls: Vec<_> = calls.iter().filter(is_wanted).collect();
-            self.read_calls(group, &handlers, &calls, batch).await?;
+            let read = self.read_calls(group, &handlers, &calls, batch).await;
+            batch.go_on_after(group, read)?;
         }
         Ok(())
     }
