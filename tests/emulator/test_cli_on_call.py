@@ -97,19 +97,6 @@ def test_groups_explain_a_queue_and_list_narrows_it_down(
     printed(longhaul("signal", second["OperationId"][:7], "--failure", "enough", "--yes"))
 
 
-def test_show_offers_more_time_near_the_deadline(
-    direct: Direct, handler: Handler, longhaul: Cli
-) -> None:
-    handler.hold("Create")
-    settings = {"Timeouts": {"Create": "30s"}, "Polling": {"Interval": "5s"}}
-    request = direct.send("Create", handler.properties(Longhaul=settings))
-    id = handler.wait_for_call().longhaul["OperationId"]
-    [offer] = wait_for("the offer", lambda: [s for s in next_steps(longhaul, id) if "extend" in s])
-    assert offer == f"longhaul extend {id} 1m"
-    handler.release()
-    request.answer()
-
-
 def test_a_replacement_is_visible_and_so_is_the_old_resources_fate(
     stack: Stack, handler: Handler, events: Events, longhaul: Cli
 ) -> None:
@@ -118,7 +105,8 @@ def test_a_replacement_is_visible_and_so_is_the_old_resources_fate(
     stack.update(template(Db=handler.resource(Name="b")))
     handler.wait_for_call(type="Delete")
     update = handler.calls(type="Update")[0].longhaul["OperationId"]
-    assert "replaced a by b; a has not been deleted\n" in printed(longhaul("show", update))
+    pending = "replaced a by b; a has not been deleted\n"
+    wait_for("the Update's end", lambda: pending in printed(longhaul("show", update)))
 
     handler.release()
     done = "replaced a by b; a has been deleted"
@@ -178,7 +166,7 @@ def test_a_lost_tag_is_foretold_and_its_leak_is_listed_until_it_is_dismissed(
     }
     rest = {"Fn": function, "Role": role_for("lambda")}
     # A short timeout spares the test the minute that the backend gives IAM to see a tag.
-    settings = {"OnEvent": get_att("Fn", "Arn"), "Timeouts": {"Delete": "3s"}}
+    settings = {"OnEvent": get_att("Fn", "Arn"), "Timeouts": {"Delete": "15s"}}
     properties = {"ServiceToken": backend.service_token, "Longhaul": settings}
     whole = transformed(Db={"Type": "Custom::Db", "Properties": properties}, **rest)
     checked = printed(longhaul("check", "-", input=json.dumps(whole)))

@@ -103,8 +103,17 @@ class Original:
             *[(view["StackId"], f"resource#{view['LogicalResourceId']}")] * (not view["EndedAt"]),
         ]
         get, table = backend.cloud.client("dynamodb").get_item, backend.outputs["Table"]
-        items = [get(TableName=table, Key={"pk": {"S": pk}, "sk": {"S": sk}}) for pk, sk in keys]
-        self.text = json.dumps([item["Item"] for item in items])
+
+        def written() -> list[Json] | None:
+            found = (
+                get(TableName=table, Key={"pk": {"S": pk}, "sk": {"S": sk}}) for pk, sk in keys
+            )
+            items = [it.get("Item", {}) for it in found]
+            return (
+                items if all(items) and ("has_ended" in items[0]) == bool(view["EndedAt"]) else None
+            )
+
+        self.text = json.dumps(wait_for("its items", written))
 
     def copy(self, number: int, id: str | None = None) -> list[Json]:
         """A higher number started earlier."""

@@ -11,6 +11,8 @@ from xml.sax.saxutils import escape
 
 import pytest
 
+from support.cli import next_steps
+
 STILL_RUNNING = "It is still running. To keep waiting, run `longhaul resume shop`."
 HANDLED = {"Type": "Custom::Db", "Properties": {"Longhaul": {"OnEvent": "f"}}}
 NESTED = {"Type": "AWS::CloudFormation::Stack"}
@@ -288,3 +290,11 @@ def test_abort_deletes_a_stack_only_while_it_is_being_created(script, cli):
     assert cli("abort", "shop", "--yes").returncode == 0
     assert cli("abort", "shop", "--yes").returncode == 1
     assert script.deletes == [arn("shop")]
+
+
+@pytest.mark.parametrize(("elapsed", "first"), [(47 * 60, "cancel {}"), (48 * 60, "extend {} 15m")])
+def test_show_offers_more_time_near_the_deadline(script, cli, elapsed, first):
+    times = {"StartedAt": "2027-01-02T10:00:00Z", "Deadline": "2027-01-02T11:00:00Z"}
+    view = script.operation("Create", "RUNNING", ElapsedSeconds=elapsed, **times)
+    script.say("shop CREATE_IN_PROGRESS")
+    assert next_steps(cli, "shop/Db")[0] == f"longhaul {first.format(view['OperationId'])}"
