@@ -66,6 +66,7 @@ pub fn init(Init { folder, language }: Init, backend: &str) -> anyhow::Result<Ex
     for (name, text) in files {
         let path = folder.join(name);
         let text = text.replace("longhaul-ServiceToken", &format!("{backend}-ServiceToken"));
+        let text = text.replace("{longhaul: longhaul}", &format!("{{longhaul: {backend:?}}}"));
         let written =
             path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(&path, text));
         written.with_context(|| format!("{} cannot be written", shown(&path)))?;

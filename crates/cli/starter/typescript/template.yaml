@@ -1,7 +1,11 @@
 Transform: [Longhaul, AWS::Serverless-2016-10-31]
 
 Globals:
-  Function: {Runtime: nodejs24.x, Timeout: 60}
+  Function:
+    Runtime: nodejs24.x
+    Timeout: 60
+    # Lets the backend call these functions, also for the Delete of a resource that you remove.
+    Tags: {longhaul: longhaul}
 
 Resources:
   Thing:
