@@ -424,6 +424,83 @@ Resources:
               detail:
                 status: [FAILED, TIMED_OUT, ABORTED]
                 stateMachineArn: [!Ref StateMachine]
+        # The end of a run brings its poll forward. Longhaul names the executions that it starts.
+        RunEnded:
+          Type: EventBridgeRule
+          Properties:
+            Pattern:
+              source: [aws.states]
+              detail-type: [Step Functions Execution Status Change]
+              detail:
+                status: [SUCCEEDED, FAILED, TIMED_OUT, ABORTED]
+                name: [{prefix: longhaul-}]
+                stateMachineArn: [{anything-but: !Ref StateMachine}]
+        # These events do not say whose run it was. A pattern has at most 2,048 characters, so there are two.
+        JobEnded1:
+          Type: EventBridgeRule
+          Properties:
+            Pattern:
+              $or:
+                - source: [aws.amplify]
+                  detail-type: [Amplify Deployment Status Change]
+                  detail: {jobStatus: [SUCCEED, FAILED, CANCELLED]}
+                - source: [aws.athena]
+                  detail-type: [Athena Query State Change]
+                  detail: {currentState: [SUCCEEDED, FAILED, CANCELLED, CANCELED]}
+                - source: [aws.autoscaling]
+                  detail-type:
+                    - EC2 Auto Scaling Instance Refresh Succeeded
+                    - EC2 Auto Scaling Instance Refresh Failed
+                    - EC2 Auto Scaling Instance Refresh Cancelled
+                    - EC2 Auto Scaling Instance Refresh Rollback Succeeded
+                    - EC2 Auto Scaling Instance Refresh Rollback Failed
+                - source: [aws.batch]
+                  detail-type: [Batch Job State Change]
+                  detail: {status: [SUCCEEDED, FAILED], arrayProperties: {index: [{exists: false}]}}
+                - source: [aws.bedrock]
+                  detail-type: [Model Customization Job State Change]
+                  detail: {jobStatus: [Completed, Failed, Stopped]}
+                - source: [aws.codebuild]
+                  detail-type: [CodeBuild Build State Change]
+                  detail: {build-status: [SUCCEEDED, FAILED, STOPPED, FAULT, TIMED_OUT]}
+                - source: [aws.datasync]
+                  detail-type: [DataSync Task Execution State Change]
+                  detail: {State: [SUCCESS, ERROR]}
+                - source: [aws.glue]
+                  detail-type: [Glue Job State Change]
+                  detail: {state: [SUCCEEDED, FAILED, TIMEOUT, STOPPED, ERROR, EXPIRED]}
+        JobEnded2:
+          Type: EventBridgeRule
+          Properties:
+            Pattern:
+              $or:
+                - source: [aws.ec2]
+                  detail-type: [EC2 AMI State Change]
+                  detail: {State: [available, failed]}
+                - source: [aws.ec2]
+                  detail-type: [EBS Snapshot Notification]
+                  detail: {event: [createSnapshot], result: [succeeded, failed]}
+                - source: [aws.ecs]
+                  detail-type: [ECS Task State Change]
+                  detail: {lastStatus: [STOPPED], group: [{anything-but: {prefix: "service:"}}]}
+                - source: [aws.emr-serverless]
+                  detail-type: [EMR Serverless Job Run State Change]
+                  detail: {state: [SUCCESS, FAILED, CANCELLED]}
+                - source: [aws.imagebuilder]
+                  detail-type: [EC2 Image Builder Image State Change]
+                  detail: {state: {status: [AVAILABLE, FAILED, CANCELLED]}}
+                - source: [aws.rds]
+                  detail-type: [RDS DB Snapshot Event]
+                  detail: {EventID: [RDS-EVENT-0042]}
+                - source: [aws.sagemaker]
+                  detail-type: [SageMaker Training Job State Change]
+                  detail: {TrainingJobStatus: [Completed, Failed, Stopped]}
+                - source: [aws.ssm]
+                  detail-type: [EC2 Automation Execution Status-change Notification]
+                  detail:
+                    Status:
+                      [Success, Failed, TimedOut, Cancelled, Canceled, CompletedWithSuccess,
+                       CompletedWithFailure, Rejected, ChangeCalendarOverrideRejected, Exited]
         # Status events are best effort.
         Sweep:
           Type: Schedule

@@ -338,7 +338,7 @@ def test_start_is_idempotent_if_and_only_if_it_has_a_token(name: str) -> None:
     start = steps(name)["Start"]
     if name in UNMARKED_TOKENS:
         sent = parameters("Start", start, {"Properties": least_properties(name), "Token": TOKEN})
-        assert search(UNMARKED_TOKENS[name], sent) == TOKEN
+        assert search(UNMARKED_TOKENS[name], sent) in (TOKEN, f"longhaul-{TOKEN}")
     has_token = name in UNMARKED_TOKENS or bool(marked_tokens(name))
     assert start.get("Idempotent", False) == has_token
     if not has_token and "Find" not in steps(name):

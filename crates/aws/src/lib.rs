@@ -12,6 +12,8 @@
 //! | `queue#<name>` | `<arrival>#<ID>` | a ticket in that group's queue |
 //! | `leftovers` | `<ID>` | a resource that may have been left behind |
 //! | `reindex` | `progress` | how far the indexing of older views has come |
+//! | `durations#<digest>` | `summary` | how long one kind of work took lately |
+//! | `run#<digest>` | `watcher` | the resource that a run's end event wakes |
 
 mod clients;
 mod clock;
@@ -25,6 +27,7 @@ mod history;
 mod leftovers;
 mod mailboxes;
 mod objects;
+mod outlook;
 mod records;
 mod reindex;
 mod table;

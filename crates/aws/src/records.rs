@@ -12,6 +12,8 @@ use aws_sdk_dynamodb::config::{ConfigBag, Intercept, RuntimeComponents};
 use aws_sdk_dynamodb::error::BoxError;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use longhaul_core::details::DetailedView;
+use longhaul_core::end_event::RunKey;
+use longhaul_core::forecast::Summary;
 use longhaul_core::leftover::{Leftover, LeftoverChange};
 use longhaul_core::search::{Filter, IdPrefix};
 use longhaul_core::view::OperationView;
@@ -178,6 +180,22 @@ impl Records for Aws {
 
     async fn remove_unused(&self, now: Time, time_limit: Duration) -> Result<(), Fault> {
         self.remove_unused_objects(now, time_limit).await
+    }
+
+    async fn durations(&self, kind: &Digest) -> Result<Summary, Fault> {
+        self.get_summary(kind).await
+    }
+
+    async fn keep_durations(&self, kind: &Digest, summary: &Summary) -> Result<(), Fault> {
+        self.put_summary(kind, summary).await
+    }
+
+    async fn watch(&self, run: &RunKey, by: &ResourceKey, until: Time) -> Result<bool, Fault> {
+        self.put_watcher(run, by, until).await.map(|()| true)
+    }
+
+    async fn watcher(&self, run: &RunKey) -> Result<Option<ResourceKey>, Fault> {
+        self.get_watcher(run).await
     }
 
     async fn archive(&self, view: &OperationView) -> Result<(), Fault> {

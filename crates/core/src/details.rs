@@ -25,6 +25,8 @@ pub struct Details {
     /// Of an Update that has named a new resource, and of the Delete that follows it.
     pub replacement: Option<Replacement>,
     pub job_run: Option<JobRun>,
+    /// What `ElapsedSeconds` is likely to reach, once such work has run three times.
+    pub expected_seconds: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -7,6 +7,7 @@ mod stored;
 use std::collections::BTreeSet;
 
 use crate::address::AnswerUrl;
+use crate::forecast::{Sample, Summary};
 use crate::ids::{Digest, OperationId};
 use crate::request::{Change, Request};
 use crate::secret::Secret;
@@ -31,6 +32,8 @@ pub(crate) struct History {
     /// Relays that were deleted with no Delete to hold. After an update that failed without
     /// rollback, the resource's properties may still count them.
     deleted_relays: BTreeSet<u32>,
+    /// How long its Updates took, and their kind of work. No other request comes often enough.
+    durations: Option<(Digest, Summary)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -198,6 +201,20 @@ impl History {
     /// The last Update can no longer be rolled back.
     pub fn forget_update(&mut self) {
         self.last_update = None;
+    }
+}
+
+/// Durations.
+impl History {
+    pub fn durations_of(&self, kind: &Digest) -> Summary {
+        let known = self.durations.clone().filter(|(known, _)| known == kind);
+        known.map(|(_, summary)| summary).unwrap_or_default()
+    }
+
+    pub fn note_duration(&mut self, Sample { kind, took }: &Sample, now: Time) {
+        if let Some(summary) = self.durations_of(kind).with(*took, now) {
+            self.durations = Some((kind.clone(), summary));
+        }
     }
 }
 

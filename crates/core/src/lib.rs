@@ -33,6 +33,7 @@
 //! | `responder` | Who is answered, when, and with which ID; the chain of wait conditions |
 //! | `driver` | For each kind of handler: the next call, what a reply means, how to stop |
 //! | `job` | What a job's definition and its expressions say |
+//! | `schedule`, `forecast`, `end_event` | When to poll, from how long such work took and what AWS tells |
 //! | `outbox`, `history`, `lease` | What is owed, what came before, and the call in flight |
 //! | `inventory` | The physical resources, and what CloudFormation knows of each |
 //! | `stored` | The record's format |
@@ -48,6 +49,8 @@ pub mod control;
 pub mod details;
 mod driver;
 pub mod duration;
+pub mod end_event;
+pub mod forecast;
 pub mod group;
 pub mod handler;
 mod history;

@@ -395,7 +395,8 @@ fn an_execution_is_found_by_its_token_or_else_started_again() {
     };
     let (mut story, _) = lost(machine);
     let sought = story.answers("DescribeExecution", json!({"executionArn": "e"}));
-    let expected = format!("arn:aws:states:eu-west-1:111122223333:execution:load:{}", story.token);
+    let expected =
+        format!("arn:aws:states:eu-west-1:111122223333:execution:load:longhaul-{}", story.token);
     assert_eq!(sought["executionArn"], expected);
     story.answers("DescribeExecution", json!({"status": "SUCCEEDED"}));
     assert_eq!(story.has_succeeded()["ExecutionArn"], "e");

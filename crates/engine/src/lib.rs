@@ -9,6 +9,7 @@ mod control;
 mod effects;
 mod group;
 mod inspect;
+mod outlook;
 mod poll;
 pub mod ports;
 mod safety_net;

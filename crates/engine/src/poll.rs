@@ -17,19 +17,24 @@ use crate::{Engine, Next, Step};
 const CALLS_BEGIN_WITHIN: Duration = seconds(25);
 /// A Wait ends at least this long before a poll is due, as the function takes time to reach.
 const WAIT_ENDS_EARLY: Duration = Duration::from_millis(100);
-/// A longer pause is a Wait state.
-const LONGEST_SLEEP: Duration = seconds(1).saturating_add(WAIT_ENDS_EARLY);
+/// A Wait state cannot count less than this, so the function always sleeps through it.
+const SHORTEST_WAIT: Duration = seconds(1).saturating_add(WAIT_ENDS_EARLY);
 /// So that an execution that has been replaced finds out, and ends.
 const LONGEST_WAIT: Duration = hours(1);
-/// A turn is 9 history events, which leaves 16,000 of the 25,000 for retries.
+/// A turn is at most 9 history events, which leaves 16,000 of the 25,000 for retries.
 const MAX_TURNS: u32 = 1000;
 
 impl<P: Platform> Engine<P> {
     pub async fn poll(&self, step: Step) -> Result<Step, Fault> {
+        // To save transitions, the state machine looks at `Next` only at every third turn.
+        if step.next == Next::Done {
+            return Ok(step);
+        }
         let stop_at = self.platform.now() + CALLS_BEGIN_WITHIN;
         let mut session = Session::new(&self.platform, &step.resource);
         let mut takes_over = step.turn == 0;
         let mut finished: Option<(CallId, Reply)> = None;
+        let mut samples = Vec::new();
         loop {
             let id = CallId(format!("{:032x}", self.platform.random()));
             // A refusal may mean that the account has no function to spare, so this one makes room.
@@ -39,20 +44,20 @@ impl<P: Platform> Engine<P> {
                 if takes_over {
                     resource.take_over(&step.execution, now);
                 }
-                if let Some((id, reply)) = &finished {
-                    resource.finish_call(id, reply, now);
-                }
+                let sample = finished
+                    .as_ref()
+                    .and_then(|(id, reply)| resource.finish_timed_call(id, reply, now));
                 resource.withdraw_call(&id);
                 let drives = resource.is_driven_by(&step.execution);
                 if !drives && finished.is_none() {
-                    return (None, Vec::new());
+                    return (None, Vec::new(), None);
                 }
                 resource.advance(now);
                 let call =
                     if drives && now < stop_at { resource.begin_call(&id, now) } else { None };
-                (call, resource.take_effects(ALL, now))
+                (call, resource.take_effects(ALL, now), sample)
             };
-            let (call, effects) = loop {
+            let (call, effects, sample) = loop {
                 match session.commit(decide).await {
                     // Giving up a reply would mean calling the handler again.
                     Err(fault)
@@ -65,6 +70,7 @@ impl<P: Platform> Engine<P> {
             };
             let had_call = finished.take().is_some();
             takes_over = false;
+            samples.extend(sample);
 
             if let Some(call) = call {
                 finished = Some((id, self.attend(&mut session, &call, effects).await));
@@ -79,15 +85,27 @@ impl<P: Platform> Engine<P> {
             }
             self.carry_out(&mut session, effects, ALL).await?;
             self.bound_foreign_call(&mut session, &step).await?;
+            for sample in samples.drain(..) {
+                self.learn(&sample).await;
+            }
+            if !was_replaced {
+                self.inquire(&mut session).await?;
+            }
 
             let now = self.platform.now();
+            // A turn of the state machine costs as much as 35 s of this function.
+            let sleeps_through = |at: Time| {
+                at.max(now) < stop_at
+                    && (at <= now + SHORTEST_WAIT
+                        || session.resource().may_keep_a_function_waiting())
+            };
             match session.resource().next_for(&step.execution) {
                 Due::Poll(at) if was_refused => {
                     let whole_seconds = at + Duration::from_millis(999) + WAIT_ENDS_EARLY;
                     let alarm = session.resource().alarm_at().unwrap_or(whole_seconds);
                     return Ok(self.next_step(&step, Due::Poll(whole_seconds.min(alarm))).await);
                 }
-                Due::Poll(at) if at <= now + LONGEST_SLEEP && at.max(now) < stop_at => {
+                Due::Poll(at) if sleeps_through(at) => {
                     self.platform.sleep_until(at).await;
                 }
                 due => return Ok(self.next_step(&step, due).await),

@@ -12,12 +12,14 @@ mod renamed;
 use std::time::Duration;
 
 use longhaul_core::details::DetailedView;
+use longhaul_core::end_event::RunKey;
+use longhaul_core::forecast::Summary;
 use longhaul_core::group::{Advance, Holder, Learned, Pace, Slots, Stated, Ticket};
 use longhaul_core::handler::{MachineRun, Mailbox, Reply};
 use longhaul_core::leftover::{Leftover, LeftoverChange};
 use longhaul_core::search::{Filter, IdPrefix};
 use longhaul_core::view::{Milestone, OperationView};
-use longhaul_core::{AnswerUrl, OperationId, PhysicalId, ResourceKey, Secret, Time};
+use longhaul_core::{AnswerUrl, Digest, OperationId, PhysicalId, ResourceKey, Secret, Time};
 
 pub use self::renamed::*;
 use crate::step::Step;
@@ -92,6 +94,25 @@ pub trait Records {
     /// calls it every minute. A store that leaves nothing has nothing to do.
     async fn remove_unused(&self, _now: Time, _time_limit: Duration) -> Result<(), Fault> {
         Ok(())
+    }
+
+    /// How long this kind of work took lately. May lag a little. A store need not keep any.
+    async fn durations(&self, _kind: &Digest) -> Result<Summary, Fault> {
+        Ok(Summary::default())
+    }
+
+    async fn keep_durations(&self, _kind: &Digest, _summary: &Summary) -> Result<(), Fault> {
+        Ok(())
+    }
+
+    /// Notes whose run it is, at least until then. Returns `false` where no end event would come.
+    async fn watch(&self, _run: &RunKey, _by: &ResourceKey, _until: Time) -> Result<bool, Fault> {
+        Ok(false)
+    }
+
+    /// A consistent read of that note.
+    async fn watcher(&self, _run: &RunKey) -> Result<Option<ResourceKey>, Fault> {
+        Ok(None)
     }
 
     /// Keeps the view for 30 days. One that has ended is never replaced by one that has not.

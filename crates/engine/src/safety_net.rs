@@ -6,7 +6,8 @@ use std::time::Duration;
 use futures_util::{StreamExt, stream};
 use longhaul_core::time::{minutes, seconds};
 use longhaul_core::{ResourceKey, text};
-use serde::Deserialize;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
 use crate::effects::ALL;
@@ -34,9 +35,21 @@ pub(crate) struct Failure {
 pub(crate) struct ExecutionEnded {
     name: String,
     status: String,
-    input: Option<String>,
+    #[serde(deserialize_with = "step_in_text")]
+    input: Step,
     error: Option<String>,
     cause: Option<String>,
+}
+
+impl ExecutionEnded {
+    /// `None` for an execution with other input, which drove nothing, and for any other event.
+    pub fn of_the_backend(event: &Value) -> Option<Self> {
+        Self::deserialize(&event["detail"]).ok()
+    }
+}
+
+fn step_in_text<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Step, D::Error> {
+    serde_json::from_str(&String::deserialize(deserializer)?).map_err(D::Error::custom)
 }
 
 /// What Lambda sends to `start`'s failure destination, less the request.
@@ -72,10 +85,7 @@ impl<P: Platform> Engine<P> {
             "FAILED" => "failed",
             _ => return Ok(()),
         };
-        // One that was started by hand, with other input, drove nothing.
-        let Some(Ok(step)) = ended.input.as_deref().map(serde_json::from_str::<Step>) else {
-            return Ok(());
-        };
+        let step = &ended.input;
         let cause = Failure { error: ended.error.clone(), cause: ended.cause.clone() };
         let fault = Fault(text::line(&format!("execution {} {how}: {cause}", ended.name), 1000));
         let reason = format!("Longhaul's {fault}");

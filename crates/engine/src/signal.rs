@@ -1,5 +1,6 @@
 //! `signal`: delivers what is owed, and is where the safety net and the CLI come in.
 
+use longhaul_core::end_event::RunKey;
 use longhaul_core::{Resource, text};
 use serde::Deserialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
@@ -22,7 +23,8 @@ struct Envelope<'a> {
     required_attributes: Vec<String>,
     #[serde(rename = "Sweep")]
     sweep: Option<IgnoredAny>,
-    detail: Option<ExecutionEnded>,
+    /// Of an EventBridge event.
+    detail: Option<IgnoredAny>,
     #[serde(rename = "requestPayload", borrow)]
     request_payload: Option<&'a RawValue>,
     #[serde(rename = "Failure")]
@@ -40,7 +42,7 @@ impl<P: Platform> Engine<P> {
         }
         match envelope {
             Envelope { sweep: Some(_), .. } => self.sweep().await?,
-            Envelope { detail: Some(ended), .. } => self.execution_ended(&ended).await?,
+            Envelope { detail: Some(_), .. } => self.take_event(event).await?,
             Envelope { request_payload: Some(request), .. } => {
                 self.start_failed(request.get().as_bytes(), &read::<FailedDelivery>(event)?)
                     .await?;
@@ -50,6 +52,19 @@ impl<P: Platform> Engine<P> {
             }
         }
         Ok(Value::Null)
+    }
+
+    /// From one of the backend's EventBridge rules.
+    async fn take_event(&self, event: &[u8]) -> Result<(), Fault> {
+        // It may hold anyone's text, and that must not set off the safety net's alarm.
+        let event: Value = read(event).unwrap_or_default();
+        if let Some(ended) = ExecutionEnded::of_the_backend(&event) {
+            return self.execution_ended(&ended).await;
+        }
+        if let Some(run) = RunKey::of_event(&event) {
+            self.run_ended(&run).await;
+        }
+        Ok(())
     }
 
     /// A task of the state machine, reached when only effects are left or when `poll` has failed.

@@ -39,6 +39,20 @@ pub struct Options {
     pub judge_failures: bool,
     /// Keeps a timeline.
     pub narrate: bool,
+    pub summaries: Summaries,
+}
+
+/// What a read of earlier durations gives.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Summaries {
+    #[default]
+    Kept,
+    /// These, whatever was kept.
+    Saying([Duration; 3]),
+    Missing,
+    Refused,
+    /// No reply ever comes.
+    Silent,
 }
 
 impl Default for Options {
@@ -53,6 +67,7 @@ impl Default for Options {
             idle_sweeps: false,
             judge_failures: false,
             narrate: true,
+            summaries: Summaries::Kept,
         }
     }
 }

@@ -29,9 +29,13 @@ pub enum Effect {
     Collect,
     ReadGroup,
     WriteGroup,
+    ReadDurations,
+    WriteDurations,
+    Watch,
+    ReadWatch,
     /// CloudFormation's event, on its way to `start`.
     Request,
-    /// EventBridge's word of an execution that went wrong.
+    /// EventBridge's word of an execution that went wrong, or of the end of a run.
     StatusEvent,
     /// The state machine calling `poll` or `signal`.
     Task,

@@ -35,7 +35,7 @@ pub use longhaul_core::time::{hours, minutes, seconds};
 
 pub use aws::{Call, Context, Function, Outcome, Put};
 pub use checks::{Check, Violation};
-pub use cloud::{EPOCH, Options, SERVICE_TOKEN};
+pub use cloud::{EPOCH, Options, SERVICE_TOKEN, Summaries};
 pub use cloudformation::Status::*;
 pub use cloudformation::{Ending, OpenPoints, Phase, Request, Stack, StackEvent, Status};
 pub use faults::{Effect, Faults, Mishap};

@@ -40,7 +40,8 @@ impl Usage {
         use Effect::*;
         let records = [Load, Save, DueBy, Archive, ReadArchive];
         let others = [OpenMailbox, Deposit, Collect, ReadGroup, WriteGroup];
-        records.into_iter().chain(others).map(|effect| self.count(effect)).sum()
+        let outlook = [ReadDurations, WriteDurations, Watch, ReadWatch];
+        records.into_iter().chain(others).chain(outlook).map(|effect| self.count(effect)).sum()
     }
 
     pub fn metric(&self, metric: Metric) -> u64 {

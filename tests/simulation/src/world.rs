@@ -147,6 +147,11 @@ impl World {
         self.cloud.journal.borrow().requests[index].clone()
     }
 
+    /// What one of the backend's EventBridge rules does.
+    pub fn send_aws_event(&self, event: Value) {
+        self.cloud.send_event(Effect::StatusEvent, Function::Signal, event);
+    }
+
     /// What the CLI does.
     pub fn command(&self, command: &Command) -> CommandReply {
         let (cloud, command) = (self.cloud.clone(), command.clone());

@@ -39,6 +39,8 @@ fn ten_thousand_histories_keep_every_rule() {
         "hold relays that waited",
         "calls of over 14 minutes",
         "databases picked up by a retry",
+        "own schedule, summaries Kept",
+        "own schedule, summaries Saying",
     ];
     for what in endings.chain(drivers).chain(forms).chain(commands).chain(others.map(String::from))
     {
@@ -89,9 +91,13 @@ fn a_seed_always_gives_the_same_history_with_or_without_its_timeline() {
 fn a_trace_is_the_same_each_time_and_holds_all_that_the_outside_sees() {
     let digests = History::digests(0..200);
     assert_eq!(digests, History::digests(0..200));
-    assert!(digests.values().collect::<BTreeSet<_>>().len() > 190);
 
-    let lines: Vec<_> = (0..200).flat_map(History::trace).collect();
+    // A stack that never has a database sends no request, so all of those look alike.
+    let traces: Vec<_> = (0..200).map(History::trace).collect();
+    let with_requests = traces.iter().filter(|trace| !trace.contains(&"requests {}".to_owned()));
+    assert_eq!(digests.values().collect::<BTreeSet<_>>().len(), with_requests.count() + 1);
+
+    let lines = traces.concat();
     let kinds: BTreeSet<_> = lines.iter().filter_map(|line| line.split(' ').nth(1)).collect();
     for kind in ["put", "call", "end", "callback", "event", "alarm", "metric", "command", "reply"] {
         assert!(kinds.contains(kind), "no {kind}");

@@ -1,6 +1,7 @@
 //! What to do next about an operation. `show` ends with it.
 
 use longhaul_core::Kind;
+use longhaul_core::details::DetailedView;
 use longhaul_core::view::{HandlerView, OperationView, Status};
 use serde::Serialize;
 
@@ -15,7 +16,7 @@ pub struct Step {
 }
 
 /// The most urgent first. `stack_status` is empty if it is not known, and `options` end each command.
-pub fn steps(view: &OperationView, stack_status: &str, options: &str) -> Vec<Step> {
+pub fn steps(view: &DetailedView, stack_status: &str, options: &str) -> Vec<Step> {
     let (id, stack) = (&view.operation_id, quote(&view.stack_name));
     let mut steps = Vec::new();
     let mut add = |command: String, why: &str| {
@@ -39,6 +40,8 @@ pub fn steps(view: &OperationView, stack_status: &str, options: &str) -> Vec<Ste
     }
     if render::is_near_deadline(view) {
         add(format!("extend {id} {}", render::extension(view)), "Its deadline is near.");
+    } else if render::usually_ends_near_deadline(view) {
+        add(format!("extend {id} {}", render::extension(view)), "It usually takes nearly so long.");
     }
     match (view.status, &view.group) {
         (Status::Waiting, _) => add(
@@ -106,7 +109,7 @@ mod tests {
 
     fn commands(view: &OperationView, stack_status: &str) -> Vec<String> {
         let command = |step: Step| step.command.replace(view.operation_id.as_str(), "ID");
-        steps(view, stack_status, "").into_iter().map(command).collect()
+        steps(&view.clone().into(), stack_status, "").into_iter().map(command).collect()
     }
 
     #[test]
@@ -148,7 +151,7 @@ mod tests {
         let command = |group: &str| {
             let view =
                 OperationView { group: Some(group.into()), ..operation("Db", Status::Queued) };
-            steps(&view, "", " --backend b").remove(0).command
+            steps(&view.into(), "", " --backend b").remove(0).command
         };
         assert_eq!(command("it's a b"), r"longhaul groups 'it'\''s a b' --backend b");
         assert_eq!(command("-x"), "longhaul groups --backend b -- -x");

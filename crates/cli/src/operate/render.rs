@@ -32,6 +32,23 @@ pub fn is_near_deadline(view: &OperationView) -> bool {
     !view.status.has_ended() && view.elapsed_seconds * 5 >= allowance(view) * 4
 }
 
+/// The seconds that such work usually takes, while this is still at it.
+pub fn expected(view: &DetailedView) -> Option<u64> {
+    view.details.expected_seconds.filter(|_| !view.status.has_ended())
+}
+
+/// Whether it will have used four fifths of its time by its usual end.
+pub fn usually_ends_near_deadline(view: &DetailedView) -> bool {
+    expected(view).is_some_and(|expected| expected.saturating_mul(5) >= allowance(view) * 4)
+}
+
+pub fn time_left(view: &DetailedView) -> Option<String> {
+    Some(match expected(view)?.saturating_sub(view.elapsed_seconds) {
+        0 => "longer than usual".to_owned(),
+        left => format!("about {} left", span(left)),
+    })
+}
+
 /// What to suggest to `extend`: a quarter more, in whole minutes, but no more than the transform
 /// always leaves room for.
 pub fn extension(view: &OperationView) -> String {
@@ -113,6 +130,11 @@ pub fn details(view: &DetailedView, now: Timestamp) -> String {
         Some(place) => format!("{group} (number {place} in the queue)"),
         None => group.clone(),
     });
+    let usually = expected(view).zip(time_left(view)).map(|(expected, left)| {
+        let near =
+            if usually_ends_near_deadline(view) { ", which is near its timeout" } else { "" };
+        format!("{}{near} ({left})", span(expected))
+    });
     let facts = [
         ("Operation", Some(view.operation_id.to_string())),
         ("Stack", Some(view.stack_name.clone())),
@@ -127,6 +149,7 @@ pub fn details(view: &DetailedView, now: Timestamp) -> String {
         ("Group", group),
         ("Started", Some(view.started_at.clone())),
         ("Elapsed", Some(format!("{} of {}", span(view.elapsed_seconds), span(allowance(view))))),
+        ("Usually", usually),
         ("Deadline", Some(ahead(&view.deadline))),
         ("Polls", Some(view.polls.to_string())),
         ("Next call", view.next_call_at.as_deref().map(ahead)),
@@ -181,6 +204,20 @@ mod tests {
                 "shop   Warehouse  Rollback  queued   2027-01-02T10:00:00Z  1m30s/8h  number 3 in routes",
             ]
         );
+    }
+
+    #[test]
+    fn details_give_the_usual_time_and_say_when_that_is_near_the_timeout() {
+        let usually = |status, expected| {
+            let mut view = DetailedView::from(operation("Db", status));
+            view.details.expected_seconds = Some(expected);
+            let text = details(&view, Timestamp::UNIX_EPOCH);
+            text.lines().find_map(|line| Some(line.strip_prefix("Usually")?.trim().to_owned()))
+        };
+        assert_eq!(usually(Status::Running, 600).unwrap(), "10m (about 8m30s left)");
+        assert_eq!(usually(Status::Running, 60).unwrap(), "1m (longer than usual)");
+        assert!(usually(Status::Running, 7 * 3600).unwrap().contains("near its timeout"));
+        assert_eq!(usually(Status::Succeeded, 600), None);
     }
 
     #[test]

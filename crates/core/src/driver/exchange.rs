@@ -165,7 +165,8 @@ impl Exchange<'_> {
 
     pub(super) fn next_poll(&self) -> Time {
         let began_at = self.work.began_at.unwrap_or(self.called_at);
-        self.policy.schedule.next_poll(self.work.polls, began_at, self.called_at, self.now)
+        let times = (began_at, self.called_at, self.now);
+        self.policy.schedule.next_poll(self.work.polls, self.work.outlook(), times)
     }
 }
 
@@ -193,7 +194,10 @@ impl Exchange<'_> {
             return decision;
         }
         match refusal {
-            Refusal::Busy(code) => self.try_again(&format!("{who} could not be reached: {code}")),
+            Refusal::Busy(code) => {
+                self.work.was_turned_away = true;
+                self.try_again(&format!("{who} could not be reached: {code}"))
+            }
             Refusal::Denied | Refusal::Missing => Then::GiveUp(format!(
                 "{who} is missing or untagged. Check that it exists, and that it has the tag \
                  `longhaul` with the value `{}`.",

@@ -24,6 +24,7 @@ use self::job::JobRun;
 use self::state_machine::StateMachine;
 pub(crate) use self::work::Work;
 use crate::context::CallbackAddress;
+use crate::end_event::RunKey;
 use crate::handler::{Mailbox, Reply, Target};
 use crate::ids::{OperationId, PhysicalId};
 use crate::kind::Kind;
@@ -137,6 +138,11 @@ pub(crate) trait Driver {
 
     /// A sentence for the reason of a time-out, if the driver has seen a likely cause.
     fn time_out_hint(&self, _work: &Work) -> Option<String> {
+        None
+    }
+
+    /// The run that it polls, if the backend gets an event when that ends.
+    fn run_with_an_end_event(&self, _event: &Event) -> Option<RunKey> {
         None
     }
 

@@ -2,6 +2,7 @@
 
 use super::exchange::{DeleteId, MAX_CRASHES, Who, reply_lost};
 use super::{Decision, Driver, Event, Exchange, Stage, Stop, Stopping};
+use crate::end_event::{self, RunKey};
 use crate::handler::error::machine_failure;
 use crate::handler::{MAX_MACHINE_INPUT_BYTES, MachineRun, Refusal, Reply, Target};
 use crate::ids::OperationId;
@@ -83,6 +84,10 @@ impl Driver for StateMachine {
     fn views(&self, operation: &OperationId) -> Vec<HandlerView> {
         let target = self.execution(operation).execution_arn();
         vec![HandlerView { setting: SETTING.to_owned(), target }]
+    }
+
+    fn run_with_an_end_event(&self, event: &Event) -> Option<RunKey> {
+        Some(RunKey::new(end_event::EXECUTIONS, &self.execution(event.operation).execution_arn()))
     }
 
     fn starts_asynchronously(&self) -> bool {

@@ -1,6 +1,8 @@
 //! What an operation's handlers have done so far, whatever their kind.
 
 use crate::answer::Attributes;
+use crate::end_event::RunKey;
+use crate::forecast::Outlook;
 use crate::raw::{Raw, RawObject};
 use crate::secret::Secret;
 use crate::time::Time;
@@ -21,6 +23,10 @@ pub(crate) struct Work {
     pub(super) progress: Option<String>,
     pub(super) polls: u32,
     pub(super) retries: Retries,
+    /// `None` until its first pause.
+    pub(super) outlook: Option<Outlook>,
+    /// A call was refused for want of capacity.
+    pub(super) was_turned_away: bool,
 }
 
 /// What has gone wrong since a call last succeeded.
@@ -45,6 +51,10 @@ impl Work {
 
     pub fn made_nothing(&self) -> bool {
         self.made_nothing
+    }
+
+    pub fn began_at(&self) -> Option<Time> {
+        self.began_at
     }
 
     /// When the first call returned.
@@ -78,6 +88,24 @@ impl Work {
 
     pub fn last_error(&self) -> Option<&str> {
         self.retries.last_error.as_deref()
+    }
+
+    pub fn was_turned_away(&self) -> bool {
+        self.was_turned_away
+    }
+
+    pub fn outlook(&self) -> Option<&Outlook> {
+        self.outlook.as_ref()
+    }
+
+    pub fn set_outlook(&mut self, outlook: Outlook) {
+        self.outlook.get_or_insert(outlook);
+    }
+
+    /// Returns whether it was watching that run.
+    pub fn note_end_event(&mut self, run: &RunKey, now: Time) -> bool {
+        let watching = self.outlook.as_mut().filter(|it| it.watched.as_ref() == Some(run));
+        watching.map(|outlook| outlook.told_at = Some(now)).is_some()
     }
 
     /// Records a call that may have run. IAM did not deny it, so the wait for IAM starts afresh.

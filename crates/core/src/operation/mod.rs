@@ -8,6 +8,7 @@ mod arrival;
 mod calls;
 mod deadline;
 mod ending;
+mod outlook;
 mod plan;
 mod queue;
 mod report;

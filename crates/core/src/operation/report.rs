@@ -110,7 +110,8 @@ impl Operation {
         let view = self.plain_view(scope, shared, now);
         let replacement = self.replacement(scope, &shared.inventory).map(|it| it.worded_for(&view));
         let job_run = self.planned_driver().and_then(|driver| driver.job_run(&self.work));
-        DetailedView { view, details: Details { replacement, job_run } }
+        let expected_seconds = self.expected().map(|expected| expected.as_secs());
+        DetailedView { view, details: Details { replacement, job_run, expected_seconds } }
     }
 
     fn replacement(&self, scope: Scope, inventory: &Inventory) -> Option<Replacement> {

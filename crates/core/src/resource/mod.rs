@@ -18,6 +18,8 @@ use crate::answer::Attributes;
 use crate::context::Context;
 use crate::control::Verdict;
 use crate::details::DetailedView;
+use crate::end_event::RunKey;
+use crate::forecast::{Inquiry, Sample, Summary};
 use crate::group::{Grant, Ticket};
 use crate::handler::{Call, CallId, Mailbox, Reply};
 use crate::ids::{OperationId, PhysicalId, ResourceKey};
@@ -205,6 +207,13 @@ impl Resource {
 
     /// Safe to repeat: only the call in flight can be finished.
     pub fn finish_call(&mut self, id: &CallId, reply: &Reply, now: Time) {
+        self.finish_timed_call(id, reply, now);
+    }
+
+    /// The same. Returns how long the work took, if this reply is its success.
+    pub fn finish_timed_call(&mut self, id: &CallId, reply: &Reply, now: Time) -> Option<Sample> {
+        let caller = self.call.as_ref().and_then(|lease| self.operations.find(lease.operation()));
+        let caller = caller.filter(|at| self.operations[*at].is_active());
         match (self.call.clone().filter(|lease| lease.id() == id), reply) {
             // The call may still be running, so it counts as lost only when its lease ends.
             (None, _) | (_, Reply::Lost) => {}
@@ -216,7 +225,9 @@ impl Resource {
                 self.step_by_id(lease.operation(), Input::Reply(&lease, reply), now);
             }
         }
+        let sample = caller.and_then(|at| self.operations[at].take_sample(&mut self.shared, now));
         self.advance(now);
+        sample
     }
 
     /// The call in flight and its function, if that function's own timeout has not been looked up.
@@ -267,6 +278,30 @@ impl Resource {
             self.shared.outbox.add(op.id(), task, ticket.expires_at, now);
         }
         look.is_none()
+    }
+}
+
+/// When work is likely to end. None of this changes an outcome.
+impl Resource {
+    pub fn inquiry(&self) -> Option<Inquiry> {
+        self.operations.iter().find_map(|op| op.inquiry(&self.shared))
+    }
+
+    /// Answers an inquiry. `watched` is its run, if the run's end event will now find this record.
+    pub fn take_findings(&mut self, id: &OperationId, summary: &Summary, watched: Option<&RunKey>) {
+        if let Some(at) = self.operations.find(id) {
+            self.operations[at].take_findings(summary, watched, &self.shared);
+        }
+    }
+
+    /// Returns whether an operation was watching that run, and now polls it.
+    pub fn take_end_event(&mut self, run: &RunKey, now: Time) -> bool {
+        self.operations.iter_mut().any(|op| op.take_end_event(run, now))
+    }
+
+    /// Whether a function may sleep until the next step, where that costs less than a Wait state.
+    pub fn may_keep_a_function_waiting(&self) -> bool {
+        self.operations.iter().all(|op| op.is_ended() || op.may_keep_a_function_waiting())
     }
 }
 

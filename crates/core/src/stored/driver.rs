@@ -7,6 +7,7 @@ use super::{
     Callback, Functions, Interruption, JobRun, Run, StateMachine, Work, functions, state_machine,
 };
 use crate::context::CallbackAddress;
+use crate::forecast::{Forecast, Outlook};
 use crate::job::{Definition, Job};
 use crate::stored::{self, Driver, IfEmpty, JobProgress, JobStep, Phase, Purpose};
 
@@ -173,6 +174,12 @@ impl From<Work> for stored::Work {
             rejected_at: None,
             interruption: None,
             job: None,
+            outlook: work.outlook.map(|Outlook { forecast, watched, told_at }| stored::Outlook {
+                forecast: forecast.map(|it| (it.usual_seconds, it.seconds)),
+                watched,
+                told_at,
+            }),
+            was_turned_away: work.was_turned_away,
         }
     }
 }
@@ -192,6 +199,15 @@ impl From<stored::Work> for Work {
             progress: work.progress,
             polls: work.polls,
             retries: Retries { errors, crashes, refusals, denied_since, last_error: last },
+            outlook: work.outlook.map(|stored::Outlook { forecast, watched, told_at }| Outlook {
+                forecast: forecast.map(|(usual_seconds, mut seconds)| {
+                    seconds.sort_unstable();
+                    Forecast { usual_seconds, seconds }
+                }),
+                watched,
+                told_at,
+            }),
+            was_turned_away: work.was_turned_away,
         }
     }
 }

@@ -26,6 +26,7 @@ impl From<History> for stored::Memory {
             last_request_at: history.last_request_at,
             last_answer_at: history.last_response_at,
             dropped_relays: history.deleted_relays,
+            durations: history.durations,
         }
     }
 }
@@ -55,6 +56,7 @@ impl From<stored::Memory> for History {
             last_request_at: memory.last_request_at,
             last_response_at: memory.last_answer_at,
             deleted_relays: memory.dropped_relays,
+            durations: memory.durations,
         }
     }
 }

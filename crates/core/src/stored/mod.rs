@@ -22,6 +22,8 @@ use serde::{Deserialize, Serialize};
 use crate::address::AnswerUrl;
 use crate::context::CallbackAddress;
 use crate::details::Details;
+use crate::end_event::RunKey;
+use crate::forecast::Summary;
 use crate::group::Booking;
 use crate::handler::CallId;
 use crate::ids::{Digest, OperationId, PhysicalId, ResourceKey};
@@ -300,6 +302,21 @@ pub struct Work {
     /// Format 2.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub job: Option<JobProgress>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outlook: Option<Outlook>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub was_turned_away: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Outlook {
+    /// The usual seconds, and all the earlier ones.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub forecast: Option<(u32, Vec<u32>)>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub watched: Option<RunKey>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub told_at: Option<Time>,
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
@@ -428,6 +445,8 @@ pub struct Memory {
     pub last_answer_at: Time,
     #[serde(default)]
     pub dropped_relays: BTreeSet<u32>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub durations: Option<(Digest, Summary)>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -307,8 +307,14 @@ impl ports::Handlers for Invocation {
                 .borrow_mut()
                 .machine_runs
                 .insert(run.execution_arn(), Run { name: run.clone(), call, stop: stop.clone() });
+            let event = json!({
+                "source": "aws.states",
+                "detail-type": "Step Functions Execution Status Change",
+                "detail": {"executionArn": run.execution_arn(), "name": run.name},
+            });
             self.cloud.executor.spawn(async move {
                 cloud.end_call(call, unless(stop.wait(), script).await);
+                cloud.send_event(Effect::StatusEvent, Function::Signal, event);
             });
         }
         self.receive(Effect::StartMachine, mishap).await.map_or(Reply::Lost, |()| Reply::Pending)

@@ -1,14 +1,19 @@
 //! The table's records, history and mailboxes.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::future::pending;
+use std::time::Duration;
 
+use longhaul_core::end_event::RunKey;
+use longhaul_core::forecast::Summary;
 use longhaul_core::handler::Mailbox;
 use longhaul_core::view::OperationView;
-use longhaul_core::{OperationId, ResourceKey, Secret, Time};
+use longhaul_core::{Digest, OperationId, ResourceKey, Secret, Time};
 use longhaul_engine::ports::{Deposit, Encoded, Fault, Mailboxes, Records, Version};
 use serde::{Deserialize, Serialize};
 
 use super::platform::Invocation;
+use crate::cloud::{EPOCH, Summaries};
 use crate::faults::Effect;
 
 #[derive(Default)]
@@ -17,6 +22,8 @@ pub(crate) struct Table {
     pub due: BTreeSet<(Time, ResourceKey)>,
     pub history: BTreeMap<OperationId, OperationView>,
     pub mailboxes: BTreeMap<Mailbox, Letterbox>,
+    pub durations: BTreeMap<Digest, Summary>,
+    pub watchers: BTreeMap<RunKey, ResourceKey>,
     writes: u64,
 }
 
@@ -97,6 +104,48 @@ impl Records for Invocation {
             let keys: Vec<_> = due.map(|(_, key)| key.clone()).collect();
             cloud.usage.borrow_mut().read(keys.len() * 200);
             keys
+        })
+        .await
+    }
+
+    async fn durations(&self, kind: &Digest) -> Result<Summary, Fault> {
+        let read = self.request(Effect::ReadDurations, |cloud| {
+            cloud.usage.borrow_mut().read(0);
+            cloud.table.borrow().durations.get(kind).cloned().unwrap_or_default()
+        });
+        match (read.await?, &self.cloud.options.summaries) {
+            (kept, Summaries::Kept) => Ok(kept),
+            (_, Summaries::Saying(durations)) => {
+                let add = |all: Summary, took: &Duration| all.with(*took, EPOCH).unwrap_or(all);
+                Ok(durations.iter().fold(Summary::default(), add))
+            }
+            (_, Summaries::Missing) => Ok(Summary::default()),
+            (_, Summaries::Refused) => Err(Fault("GetItem: ThrottlingException".to_owned())),
+            (_, Summaries::Silent) => pending().await,
+        }
+    }
+
+    async fn keep_durations(&self, kind: &Digest, summary: &Summary) -> Result<(), Fault> {
+        self.request(Effect::WriteDurations, |cloud| {
+            cloud.usage.borrow_mut().write(0);
+            cloud.table.borrow_mut().durations.insert(kind.clone(), summary.clone());
+        })
+        .await
+    }
+
+    async fn watch(&self, run: &RunKey, by: &ResourceKey, _: Time) -> Result<bool, Fault> {
+        self.request(Effect::Watch, |cloud| {
+            cloud.usage.borrow_mut().write(0);
+            cloud.table.borrow_mut().watchers.insert(run.clone(), by.clone());
+            true
+        })
+        .await
+    }
+
+    async fn watcher(&self, run: &RunKey) -> Result<Option<ResourceKey>, Fault> {
+        self.request(Effect::ReadWatch, |cloud| {
+            cloud.usage.borrow_mut().read(0);
+            cloud.table.borrow().watchers.get(run).cloned()
         })
         .await
     }

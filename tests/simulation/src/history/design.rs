@@ -6,7 +6,7 @@ use fastrand::Rng;
 use longhaul_core::time::hours;
 use serde_json::json;
 
-use super::setting::{Driver, Setting, pick_long_timeout};
+use super::setting::{Driver, Polling, Setting, pick_long_timeout};
 use super::{percent, pick};
 use crate::job_api::{ON_CANCEL, Repeat};
 use crate::service::Naming;
@@ -195,13 +195,14 @@ impl Design {
             .setting("Timeouts.Update", text(update))
             .setting("Timeouts.Delete", text(delete))
             .setting("Trigger", self.trigger);
-        let polling = json!({"Interval": text(interval), "NoWait": self.no_wait});
+        let polling =
+            json!({format!("{:?}", setting.polling): text(interval), "NoWait": self.no_wait});
         let is_polled =
             matches!(setting.driver, Driver::Polled | Driver::StateMachine | Driver::Job(_));
         let adopt =
             json!({"Id": ADOPTED_ID, "Data": {"Endpoint": format!("{ADOPTED_ID}:s{}", self.size)}});
         let optional = [
-            (is_polled && !setting.polls_by_default, "Polling", polling),
+            (is_polled && setting.polling != Polling::Default, "Polling", polling),
             (self.replace_on, "ReplaceOn", json!(["Name"])),
             (
                 self.background_rollback,

@@ -15,7 +15,7 @@ use fastrand::Rng;
 use longhaul_core::control::{Command, CommandReply};
 use longhaul_core::time::minutes;
 
-use self::setting::Setting;
+use self::setting::{Polling, Setting};
 use self::user::User;
 use crate::checks::{Check, Violation};
 use crate::cloud::Cloud;
@@ -93,6 +93,11 @@ impl History {
             world.deploy_on_cancel();
         }
         let mut tally = Tally::new();
+        if setting.polling != Polling::Interval {
+            let summaries = format!("{:?}", setting.summaries);
+            let name = summaries.split('(').next().unwrap_or_default();
+            tally.insert(format!("own schedule, summaries {name}"), 1);
+        }
         let violations = catch_unwind(AssertUnwindSafe(|| {
             User::new(&world, &setting, rng, &mut tally).live();
             world.violations()

@@ -8,7 +8,7 @@ use longhaul_core::time::{hours, minutes, seconds};
 use serde_json::Value;
 
 use super::{percent, pick};
-use crate::cloud::Options;
+use crate::cloud::{Options, Summaries};
 use crate::cloudformation::{OpenPoints, hold};
 use crate::faults::{Faults, up_to};
 use crate::job_api::{Repeat, Shape};
@@ -21,6 +21,15 @@ pub(super) enum Driver {
     StateMachine,
     Callback,
     Job(Shape),
+}
+
+/// Few histories leave the schedule to the backend, as its hundreds of polls are much alike.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Polling {
+    Interval,
+    /// A long one, so that a forecast or an end event sets the pace.
+    MaxInterval,
+    Default,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -36,8 +45,8 @@ pub(super) struct Setting {
     /// Lambda's, for each of the handlers.
     pub handler_timeout: Duration,
     pub delete_timeout: Duration,
-    /// Few histories use the default schedule, whose hundreds of polls are all alike.
-    pub polls_by_default: bool,
+    pub polling: Polling,
+    pub summaries: Summaries,
     pub retains: bool,
     /// Its neighbours always are, and `Db` is at first.
     pub in_group: bool,
@@ -82,6 +91,13 @@ impl Setting {
             long_timeout = hours(pick(rng, &[13, 20, 24, 24, 30, 30, 48, 72, 168]));
             faults.at_hand_overs = if is_calm { 0 } else { 2 };
         }
+        let summaries = pick_summaries(long_timeout, rng);
+        let is_sparse = driver == StateMachine || matches!(summaries, Summaries::Saying(_));
+        let polling = match rng.u32(..300) {
+            0 => Polling::Default,
+            1..16 if is_sparse => Polling::MaxInterval,
+            _ => Polling::Interval,
+        };
         Self {
             driver,
             naming,
@@ -91,7 +107,8 @@ impl Setting {
             update_timeout: if rng.bool() { other_timeout } else { long_timeout },
             handler_timeout: minutes(if percent(rng, 30) { 15 } else { 10 }),
             delete_timeout: scaled(pick(rng, &[1, 1, 1, 4, 11])),
-            polls_by_default: rng.u32(..300) == 0,
+            polling,
+            summaries,
             retains: percent(rng, 8),
             in_group,
             resumes: percent(rng, 15) && naming != Naming::Never,
@@ -144,6 +161,7 @@ impl Setting {
             jitter: true,
             judge_failures: !self.has_on_cancel && self.job().is_none(),
             narrate,
+            summaries: self.summaries,
             ..Options::default()
         }
     }
@@ -215,6 +233,16 @@ pub(super) fn pick_long_timeout(
     // A mailbox is read every two minutes whatever the settings, so few callbacks take hours.
     let is_brief = driver == Driver::Callback && percent(rng, 85);
     service_timeout * if is_brief { 3 } else { pick(rng, &[3, 6, 16, 24]) } / 2
+}
+
+fn pick_summaries(timeout: Duration, rng: &mut Rng) -> Summaries {
+    match rng.u32(..100) {
+        0..50 => Summaries::Kept,
+        50..75 => Summaries::Saying([0; 3].map(|_| up_to(timeout * 3, rng))),
+        75..85 => Summaries::Missing,
+        85..95 => Summaries::Refused,
+        _ => Summaries::Silent,
+    }
 }
 
 /// Each history has only some kinds, so that rare ones are not always drowned out.

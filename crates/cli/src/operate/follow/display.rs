@@ -1,6 +1,6 @@
 //! Shows a stack's operations as they change: bars on a terminal, lines in a pipe, or JSON lines.
 //!
-//! A bar is the time used of the operation's timeout. Only the handler knows how far the work is.
+//! A bar is the time used of what such work usually takes, or else of the operation's timeout.
 
 use std::collections::{HashMap, HashSet};
 
@@ -8,6 +8,7 @@ use console::{Term, style};
 use indicatif::{MultiProgress, ProgressBar, ProgressDrawTarget, ProgressStyle};
 use jiff::Timestamp;
 use longhaul_core::OperationId;
+use longhaul_core::details::DetailedView;
 use longhaul_core::view::{OperationView, Status};
 use serde_json::json;
 
@@ -22,8 +23,8 @@ pub struct Display {
     stack_status: String,
     /// What was last said of each operation.
     states: HashMap<OperationId, String>,
-    /// The deadlines that it has warned of.
-    warned: HashSet<(OperationId, String)>,
+    /// The deadlines that it has warned of, and whether that was early.
+    warned: HashSet<(OperationId, String, bool)>,
 }
 
 enum Medium {
@@ -63,10 +64,11 @@ impl Display {
             if self.states.insert(view.operation_id.clone(), state.clone()) != Some(state) {
                 self.tell_of_operation(deployment, view)?;
             }
-            if render::is_near_deadline(view)
-                && self.warned.insert((view.operation_id.clone(), view.deadline.clone()))
+            let is_early = !render::is_near_deadline(view);
+            if let Some(warning) = deadline_warning(deployment, &deployment.detailed(view))
+                && self.warned.insert((view.operation_id.clone(), view.deadline.clone(), is_early))
             {
-                self.note(&deadline_warning(deployment, view));
+                self.note(&warning);
             }
         }
         if self.stack_status != stack.status {
@@ -129,15 +131,27 @@ fn label(deployment: &Deployment, view: &OperationView) -> String {
     clean(&format!("{} {}", deployment.name_of(view), render::action(view)))
 }
 
-fn deadline_warning(deployment: &Deployment, view: &OperationView) -> String {
+fn deadline_warning(deployment: &Deployment, view: &DetailedView) -> Option<String> {
     let allowance = render::allowance(view);
-    let more = render::extension(view);
-    format!(
-        "{} times out in {}. To give it more time: longhaul extend {} {more}",
+    let news = if render::is_near_deadline(view) {
+        format!("times out in {}", render::span(allowance.saturating_sub(view.elapsed_seconds)))
+    } else {
+        let expected =
+            render::expected(view).filter(|_| render::usually_ends_near_deadline(view))?;
+        format!("usually takes {} of its {}", render::span(expected), render::span(allowance))
+    };
+    Some(format!(
+        "{} {news}. To give it more time: longhaul extend {} {}",
         label(deployment, view),
-        render::span(allowance.saturating_sub(view.elapsed_seconds)),
-        view.operation_id
-    )
+        view.operation_id,
+        render::extension(view)
+    ))
+}
+
+/// Work that is late keeps a sliver of its bar empty.
+fn bar_length(view: &DetailedView) -> u64 {
+    let late = view.elapsed_seconds + view.elapsed_seconds / 20 + 1;
+    render::expected(view).map_or(render::allowance(view), |expected| expected.max(late))
 }
 
 fn times(view: &OperationView) -> String {
@@ -184,13 +198,11 @@ impl Bars {
                 self.all.add(ProgressBar::new(render::allowance(view)).with_style(look))
             });
             bar.set_prefix(format!("{:label_width$}", label(view)));
-            bar.set_length(render::allowance(view));
+            let view = &deployment.detailed(view);
+            let left = render::time_left(view).map(|left| format!(" {left},")).unwrap_or_default();
+            bar.set_length(bar_length(view));
             bar.set_position(view.elapsed_seconds);
-            bar.set_message(format!(
-                "{:>times_width$} {}",
-                times(view),
-                render::state(&deployment.detailed(view))
-            ));
+            bar.set_message(format!("{:>times_width$}{left} {}", times(view), render::state(view)));
         }
         // The rate of drawing is limited, and the last change must not be the one that is dropped.
         if let Some(bar) = self.running.values().next() {
@@ -203,6 +215,28 @@ impl Bars {
 mod tests {
     use super::*;
     use crate::operate::samples::operation;
+
+    fn expecting(seconds: Option<u64>) -> DetailedView {
+        let mut view = DetailedView::from(operation("Db", Status::Running));
+        view.details.expected_seconds = seconds;
+        view
+    }
+
+    #[test]
+    fn a_bar_runs_to_the_usual_end_and_is_never_full_before_the_real_one() {
+        let lengths = [None, Some(600), Some(60)].map(|seconds| bar_length(&expecting(seconds)));
+        assert_eq!(lengths, [8 * 3600, 600, 95]);
+    }
+
+    #[test]
+    fn work_that_usually_ends_near_its_timeout_is_warned_of_at_once() {
+        let warning = |seconds| {
+            let view = expecting(Some(seconds));
+            deadline_warning(&Deployment::of(&view.resource.stack_id), &view)
+        };
+        assert_eq!(warning(6 * 3600), None);
+        assert!(warning(7 * 3600).unwrap().starts_with("Db Create usually takes 7h of its 8h. To"));
+    }
 
     #[test]
     fn a_line_says_what_happened_to_what_and_gives_the_id() {

@@ -25,6 +25,7 @@ use super::{
     Decision, Driver, Event, Exchange, FirstMove, Interrupted, Stage, Stop, Stopping, Then, Work,
 };
 use crate::details;
+use crate::end_event::RunKey;
 use crate::handler::job::{CallResult, Stage as CallStage};
 use crate::handler::{Reply, Target};
 use crate::job::{self, Job};
@@ -171,6 +172,12 @@ impl Driver for JobRun {
 
     fn job_run(&self, work: &Work) -> Option<details::JobRun> {
         Some(Run::read(work.state()?)?.view())
+    }
+
+    fn run_with_an_end_event(&self, event: &Event) -> Option<RunKey> {
+        let inputs = self.inputs(event);
+        let run = inputs.run().filter(|run| self.step == Step::Poll && inputs.is_local(run))?;
+        RunKey::of_job(&self.job.definition, run.id())
     }
 
     fn reports_unnamed_work(&self) -> bool {

@@ -143,6 +143,13 @@ impl Inputs<'_> {
         run.0["Region"].as_str() == self.region().as_deref() && run.account() == self.job.account()
     }
 
+    /// Whether the run is in the stack's own account and region, which are the backend's.
+    pub fn is_local(self, run: &Run) -> bool {
+        let stack = self.request.string("StackId").unwrap_or_default();
+        Arn::parse(&stack)
+            .is_some_and(|it| run.0["Region"] == it.region && run.account() == Some(it.account))
+    }
+
     /// The run that `Start` answered with `response`. The error continues a sentence that starts with
     /// the job's name.
     pub fn new_run(self, response: &Value, work: &Digest) -> Result<Run, String> {

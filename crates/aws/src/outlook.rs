@@ -1,0 +1,60 @@
+//! The items that only make polling quicker: summaries of durations, and whose run is whose.
+
+use std::time::Duration;
+
+use longhaul_core::end_event::RunKey;
+use longhaul_core::forecast::Summary;
+use longhaul_core::time::hours;
+use longhaul_core::{Digest, ResourceKey, Time};
+use longhaul_engine::ports::{Clock, Fault};
+use serde_json::{Value, json};
+
+use crate::Aws;
+use crate::error::fault;
+use crate::table::{Item, expiry, item_key, take_text, text};
+
+/// Long enough for work that is done once a year.
+const SUMMARY_KEPT_FOR: Duration = hours(400 * 24);
+
+fn summary_key(kind: &Digest) -> Item {
+    item_key(format!("durations#{}", kind.as_str()), "summary")
+}
+
+fn watch_key(run: &RunKey) -> Item {
+    item_key(format!("run#{}", run.as_str()), "watcher")
+}
+
+impl Aws {
+    pub(crate) async fn get_summary(&self, kind: &Digest) -> Result<Summary, Fault> {
+        Ok(serde_json::from_value(self.get_json(summary_key(kind)).await?).unwrap_or_default())
+    }
+
+    pub(crate) async fn put_summary(&self, kind: &Digest, summary: &Summary) -> Result<(), Fault> {
+        self.put_json(summary_key(kind), json!(summary), self.now() + SUMMARY_KEPT_FOR).await
+    }
+
+    pub(crate) async fn get_watcher(&self, run: &RunKey) -> Result<Option<ResourceKey>, Fault> {
+        Ok(serde_json::from_value(self.get_json(watch_key(run)).await?).ok())
+    }
+
+    pub(crate) async fn put_watcher(
+        &self,
+        run: &RunKey,
+        by: &ResourceKey,
+        until: Time,
+    ) -> Result<(), Fault> {
+        self.put_json(watch_key(run), json!(by), until).await
+    }
+
+    /// An item that cannot be read counts as missing, so that the next write mends it.
+    async fn get_json(&self, key: Item) -> Result<Value, Fault> {
+        let mut item = self.get_item(key).await?.unwrap_or_default();
+        Ok(take_text(&mut item, "json").unwrap_or_default().parse().unwrap_or_default())
+    }
+
+    async fn put_json(&self, key: Item, value: Value, until: Time) -> Result<(), Fault> {
+        let put =
+            self.put_item(key).item("json", text(value.to_string())).item("expires", expiry(until));
+        put.send().await.map(drop).map_err(fault("DynamoDB PutItem"))
+    }
+}

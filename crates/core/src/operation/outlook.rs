@@ -1,0 +1,79 @@
+//! When an operation's work is likely to end, and who will tell of it.
+
+use std::time::Duration;
+
+use super::Operation;
+use crate::driver::Stage;
+use crate::end_event::RunKey;
+use crate::forecast::{Forecast, Inquiry, Outlook, Sample, Summary};
+use crate::ids::Digest;
+use crate::kind::Kind;
+use crate::shared::Shared;
+use crate::time::Time;
+
+impl Operation {
+    pub fn inquiry(&self, shared: &Shared) -> Option<Inquiry> {
+        let driver = self.state.run()?.driver();
+        let is_under_way = matches!(driver.stage(), Stage::Polling | Stage::AwaitingCallback);
+        (self.is_active() && is_under_way && self.work.outlook().is_none()).then(|| Inquiry {
+            operation: self.id.clone(),
+            kind: self.kind_of_work(),
+            run: driver.run_with_an_end_event(&self.event(&shared.inventory)),
+        })
+    }
+
+    pub fn take_findings(&mut self, summary: &Summary, watched: Option<&RunKey>, shared: &Shared) {
+        let own = shared.history.durations_of(&self.kind_of_work());
+        let forecast = Forecast::new(&own, summary);
+        self.work.set_outlook(Outlook { forecast, watched: watched.cloned(), told_at: None });
+    }
+
+    /// Returns whether the run is its own.
+    pub fn take_end_event(&mut self, run: &RunKey, now: Time) -> bool {
+        let is_own = !self.is_ended() && self.work.note_end_event(run, now);
+        if is_own {
+            self.wake(now);
+        }
+        is_own
+    }
+
+    /// Work that met no pause is left out. It needs no forecast, and would crowd out the work that does.
+    pub fn take_sample(&self, shared: &mut Shared, now: Time) -> Option<Sample> {
+        let began_at = self.work.outlook().and(self.work.began_at())?;
+        let sample = || Sample { kind: self.kind_of_work(), took: now.since(began_at) };
+        let sample = self.has_succeeded().then(sample)?;
+        if self.kind == Kind::Update {
+            shared.history.note_duration(&sample, now);
+        }
+        Some(sample)
+    }
+
+    /// From its arrival, as its timeout is.
+    pub(super) fn expected(&self) -> Option<Duration> {
+        let usual = self.work.outlook()?.forecast.as_ref()?.usual();
+        Some(self.work.began_at()?.since(self.arrived_at) + usual)
+    }
+
+    /// A function that sleeps takes up one of the account's. That is too dear for the members of a
+    /// group, who come in fleets, and once Lambda has had none to spare.
+    pub fn may_keep_a_function_waiting(&self) -> bool {
+        self.plan.throttle.is_none() && !self.work.was_turned_away()
+    }
+
+    fn kind_of_work(&self) -> Digest {
+        let resource_type = self.event.0.string("ResourceType").unwrap_or_default();
+        let request_type = self.kind.to_string();
+        let handlers = self.planned_driver().map(|driver| driver.handlers()).unwrap_or_default();
+        let mut parts = vec![resource_type.as_str(), &request_type];
+        parts.extend(handlers.iter().map(|(_, handler)| unqualified(handler)));
+        Digest::of(&parts)
+    }
+}
+
+/// Some templates publish a new version of their handler with every deployment.
+fn unqualified(handler: &str) -> &str {
+    match handler.split_once(":function:") {
+        Some((_, name)) => name.split_once(':').map_or(name, |(name, _)| name),
+        None => handler,
+    }
+}
