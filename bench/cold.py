@@ -9,7 +9,8 @@ import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryFile
@@ -17,10 +18,11 @@ from typing import Any
 
 import trustme
 
-from bench import HERE, events, peers
+from bench import HERE, events, peers, share
 from bench.events import MEGABYTE, encode, function_arn
 from bench.figures import Figure, Section, Target, at_most
 from bench.server import HOST, serving
+from bench.sizes import DEFAULT_SIZE, memory_size
 from bench.stubs import RuntimeApi, Services
 from harness import BINARIES, FUNCTIONS, HarnessError, Json
 from harness.cloud import OFFLINE, without_aws
@@ -28,6 +30,11 @@ from harness.cloud import OFFLINE, without_aws
 MACHINE = f"arn:aws:states:{events.REGION}:{events.ACCOUNT}:stateMachine:bench"
 PATIENCE = 120
 LARGE_RUNS = 3
+SLOW_RUNS = 5
+SIZES = (128, 256, 512, 1024)
+# Twice as many as the sweep takes at once.
+OVERDUE_RECORDS = 16
+PEER_OF = {"start": "onEvent", "poll": "isComplete"}
 SERVICES = ("DYNAMODB", "S3", "SFN", "LAMBDA", "EVENTBRIDGE")
 
 
@@ -38,14 +45,32 @@ class Run:
     result: Any
 
 
-def first_request(command: Sequence[str | Path], env: dict[str, str], event: bytes) -> Run:
+@dataclass(frozen=True)
+class Limit:
+    """The share of a core that comes with a memory size."""
+
+    megabytes: int
+    spares_init: bool
+    """Lambda has been seen to lift the limit until a function asks for its first event."""
+
+
+def first_request(
+    command: Sequence[str | Path], env: dict[str, str], event: bytes, limit: Limit | None
+) -> Run:
     """Starts a function's process, and ends it once it has handled `event`."""
     api = RuntimeApi(event)
-    with serving(api) as port, TemporaryFile("w+") as log:
+    with serving(api) as port, TemporaryFile("w+") as log, contextlib.ExitStack() as held:
+        hold = held.enter_context(share.governor(limit.megabytes)) if limit else None
         env = env | {"AWS_LAMBDA_RUNTIME_API": f"{HOST}:{port}"}
         began = time.perf_counter()
+        started: Future[int] = Future()
+        if hold and limit and limit.spares_init:
+            api.on_initialised = lambda: hold(started.result())
         with subprocess.Popen(command, env=env, stdout=log, stderr=log) as process:
             try:
+                started.set_result(process.pid)
+                if hold and limit and not limit.spares_init:
+                    hold(process.pid)
                 while not api.ended.wait(1) and process.poll() is None:
                     if time.perf_counter() > began + PATIENCE:
                         break
@@ -55,6 +80,7 @@ def first_request(command: Sequence[str | Path], env: dict[str, str], event: byt
                 # Not getrusage, whose peak includes the parent's memory at the fork.
                 status = Path(f"/proc/{process.pid}/status").read_text()
             finally:
+                held.close()
                 process.kill()
                 api.released.set()
     [kilobytes] = re.findall(r"VmHWM:\s*(\d+) kB", status)
@@ -71,6 +97,10 @@ class Bench:
     services: Services
     env: dict[str, str]
     provider: peers.Provider
+    limit: Limit | None = None
+
+    def _run(self, command: Sequence[str | Path], event: bytes) -> Run:
+        return first_request(command, self.env, event, self.limit)
 
     def _create(self, properties: Json) -> Json:
         url = f"{self.env['AWS_ENDPOINT_URL']}/answer"
@@ -84,19 +114,23 @@ class Bench:
         _require(self.services.executions, f"{who} started no execution")
         return self.services.executions.pop()
 
+    def create(self, size: int) -> dict[str, Run]:
+        settings = {"OnEvent": "on-event", "IsComplete": "is-complete"}
+        request = encode(self._create({"Longhaul": settings, "Rows": events.rows(size)}))
+        start = self._run([BINARIES / "start"], request)
+        poll = self._run([BINARIES / "poll"], self._execution("start"))
+        self._require_answer("poll")
+        return {"start": start, "poll": poll}
+
     def longhaul(self, size: int) -> dict[str, Run]:
-        runs = {}
+        runs = self.create(size)
 
         def run(name: str, event: bytes) -> Any:
-            runs[name] = first_request([BINARIES / name], self.env, event)
+            runs[name] = self._run([BINARIES / name], event)
             return runs[name].result
 
         settings = {"OnEvent": "on-event", "IsComplete": "is-complete"}
         properties = {"Longhaul": settings, "Rows": events.rows(size)}
-        run("start", encode(self._create(properties)))
-        run("poll", self._execution("start"))
-        self._require_answer("poll")
-
         if size:
             # The only large event that signal gets: a request that start could not take.
             run("signal", encode({"requestPayload": self._create(properties)}))
@@ -123,18 +157,41 @@ class Bench:
         finally:
             self.services.result = {}
 
+    def sweep_of_large_records(self) -> tuple[Run, float]:
+        """Also gives the megabytes of a record. Each has an event and a result of 1 MB."""
+        services = self.services
+        services.items.clear()
+        services.objects.clear()
+        services.result, services.is_complete = {"Rows": events.rows(MEGABYTE)}, False
+        polling = {"Interval": "10m", "NoWait": 0}
+        settings = {"OnEvent": "on-event", "IsComplete": "is-complete", "Polling": polling}
+        request = {"Longhaul": settings, "Rows": events.rows(MEGABYTE)}
+        for _ in range(OVERDUE_RECORDS):
+            self._run([BINARIES / "start"], encode(self._create(request)))
+            self._run([BINARIES / "poll"], self._execution("start"))
+        services.result, services.is_complete = {}, True
+
+        for path, record in services.objects.items():
+            services.objects[path] = re.sub(rb'"next_at":\d+', b'"next_at":0', record)
+        services.overdue = [item for item in services.items.values() if "due_at" in item]
+        size = max(map(len, services.objects.values())) / MEGABYTE
+        run = self._run([BINARIES / "signal"], encode({"Sweep": {}}))
+        _require(len(services.executions) == OVERDUE_RECORDS, "the sweep missed a record")
+        services.executions.clear()
+        return run, size
+
     def cdk_provider(self, size: int) -> dict[str, Run]:
         command = ["node", str(peers.PROVIDER / "runtime-client.cjs")]
         command.append(str(self.provider.code / "entry.js"))
         request = encode(self._create({"Rows": events.rows(size)}))
-        on_event = first_request([*command, "onEvent"], self.env, request)
-        is_complete = first_request([*command, "isComplete"], self.env, self._execution("onEvent"))
+        on_event = self._run([*command, "onEvent"], request)
+        is_complete = self._run([*command, "isComplete"], self._execution("onEvent"))
         self._require_answer("the CDK Provider")
         return {"onEvent": on_event, "isComplete": is_complete}
 
     def crhelper(self, size: int) -> dict[str, Run]:
         command = [sys.executable, str(HERE / "functions/runtime_client.py"), "with_crhelper"]
-        run = first_request(command, self.env, encode(self._create({"Rows": events.rows(size)})))
+        run = self._run(command, encode(self._create({"Rows": events.rows(size)})))
         self._require_answer("crhelper")
         return {"crhelper": run}
 
@@ -188,15 +245,47 @@ def local_endpoints(provider: peers.Provider, folder: Path) -> Iterator[Bench]:
         yield Bench(services, without_aws({"PATH": os.environ["PATH"]}) | OFFLINE | env, provider)
 
 
+def at_lambdas_share(bench: Bench, rounds: int) -> Section:
+    """The Provider keeps its default size."""
+    figures = []
+    for spares_init in (True, False):
+        times: dict[tuple[str, int], list[float]] = defaultdict(list)
+        for _ in range(rounds):
+            for size in SIZES:
+                limited = replace(bench, limit=Limit(size, spares_init))
+                runs = limited.create(0) | (limited.cdk_provider(0) if size == DEFAULT_SIZE else {})
+                for name, run in runs.items():
+                    times[name, size].append(run.milliseconds)
+        took = {key: median(own) for key, own in times.items()}
+
+        init = "init free" if spares_init else "init limited"
+        ours = sum(took[name, memory_size(name)] for name in PEER_OF)
+        theirs = sum(took[name, DEFAULT_SIZE] for name in PEER_OF.values())
+        target = at_most(1 / 10, "0.1", ours, theirs)
+        figures.append(Figure(f"A Create as installed, {init}", "ms", ours, theirs, target=target))
+        figures += [
+            Figure(
+                f"`{name}` at {size} MB, {init}", "ms", took[name, size], took[peer, DEFAULT_SIZE]
+            )
+            for name, peer in PEER_OF.items()
+            for size in SIZES
+        ]
+    return Section(
+        f"Cold start at Lambda's share of a core (measured, median of {rounds})", figures
+    )
+
+
 def measure(provider: peers.Provider, folder: Path, rounds: int) -> list[Section]:
     with local_endpoints(provider, folder) as bench:
         # Fills the page cache, and Python's cache of bytecode.
         bench.measure(0, 1)
         small, large = bench.measure(0, rounds), bench.measure(MEGABYTE, min(rounds, LARGE_RUNS))
         fullest = bench.poll_with_a_large_result().megabytes
+        limited = at_lambdas_share(bench, min(rounds, SLOW_RUNS))
+        sweep, record = bench.sweep_of_large_records()
 
     def peer(name: str) -> str:
-        return "isComplete" if name == "poll" else "onEvent"
+        return PEER_OF.get(name, "onEvent")
 
     def cold_start(*names: str) -> Figure:
         ours = sum(small[name].milliseconds for name in names)
@@ -211,17 +300,22 @@ def measure(provider: peers.Provider, folder: Path, rounds: int) -> list[Section
         target = at_most(1 / 6, "0.167", ours, theirs)
         return Figure(f"`{name}`", "MB", ours, theirs, crhelper, target)
 
+    def fits(name: str, megabytes: float) -> Target:
+        return Target(f"{memory_size(name)} MB", megabytes < memory_size(name))
+
     def most_memory(name: str) -> Figure:
         ours, theirs, crhelper = (large[n].megabytes for n in (name, peer(name), "crhelper"))
-        target = Target("128 MB", ours < 128)
-        return Figure(f"`{name}`, 1 MB event", "MB", ours, theirs, crhelper, target)
+        return Figure(f"`{name}`, 1 MB event", "MB", ours, theirs, crhelper, fits(name, ours))
 
     name = "`poll`, 1 MB result too"
     memories = [*map(memory, FUNCTIONS), *map(most_memory, FUNCTIONS)]
-    memories.append(Figure(name, "MB", fullest, target=Target("128 MB", fullest < 128)))
+    memories.append(Figure(name, "MB", fullest, target=fits("poll", fullest)))
+    name = f"`signal`, sweeping {OVERDUE_RECORDS} records of {record:.1f} MB"
+    memories.append(Figure(name, "MB", sweep.megabytes, target=fits("signal", sweep.megabytes)))
     starts = [cold_start("start", "poll"), *map(cold_start, FUNCTIONS)]
     note = "The Provider has no counterpart of the last three. They stand against its `onEvent`."
     return [
         Section(f"Cold start (measured, median of {rounds})", starts, [note]),
+        limited,
         Section("Peak memory (measured)", memories),
     ]

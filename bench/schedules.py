@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 
 from bench.prices import Bill
+from bench.sizes import DEFAULT_SIZE
 
 
 @dataclass(frozen=True)
@@ -46,5 +47,5 @@ class Schedule:
         return Bill(
             transitions=polls + 2 if self.has_waiter else 0,
             invocations=invocations,
-            function_seconds=invocations * self.call_seconds,
+            megabyte_seconds=invocations * self.call_seconds * DEFAULT_SIZE,
         )

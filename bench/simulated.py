@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import peers, plot, prices
+from bench import learning, peers, plot, prices
 from bench.figures import Figure, Section, Target, at_most, significant
 from bench.prices import HOURS_IN_A_MONTH
 from bench.schedules import Case, Schedule
@@ -14,8 +14,6 @@ from harness.backend import TEMPLATE
 from harness.templates import read_template
 
 PLOT = ROOT / "docs" / "delay-against-calls.svg"
-METRICS_OF_AN_OPERATION = 3
-"""Started, succeeded and its seconds. Each is billed for the hours in which it has a value."""
 
 
 def allowed_delay(job_seconds: float) -> float:
@@ -56,8 +54,8 @@ class Report:
         return Section("Delay and calls (simulated)", figures)
 
     def operation(self, name: str, run: str, limit: float | None = None) -> Figure:
-        metrics = METRICS_OF_AN_OPERATION * prices.METRIC_MONTH / HOURS_IN_A_MONTH
-        ours, seconds = self.bill(run).dollars + metrics, self.runs[run]["seconds"]
+        ours = self.bill(run).dollars + prices.METRICS_OF_AN_OPERATION
+        seconds = self.runs[run]["seconds"]
         provider, crhelper = (s.bill(seconds).dollars for s in (self.provider, self.crhelper))
         target = Target(f"${limit:.2f}", ours < limit) if limit else None
         return Figure(name, "$", ours, provider, crhelper, target)
@@ -109,5 +107,7 @@ def measure(provider: peers.Provider, _folder: Path, _rounds: int) -> list[Secti
         Schedule.of_provider(provider.interval, runs["call_seconds"]),
         Schedule.of_crhelper(peers.crhelper_interval(), runs["call_seconds"]),
     )
-    PLOT.write_text(plot.delay_against_calls(report.cases, report.provider, report.crhelper))
-    return [report.polling(), report.cost()]
+    learned = learning.Report(runs, report.provider)
+    curves = report.cases, learned.cases(), report.provider, report.crhelper
+    PLOT.write_text(plot.delay_against_calls(*curves))
+    return [*learned.sections(), report.polling(), report.cost()]

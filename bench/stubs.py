@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from bench.events import function_arn
@@ -19,6 +20,8 @@ class RuntimeApi:
     released: threading.Event = field(default_factory=threading.Event)
     ended_at: float = 0
     result: Request | None = None
+    on_initialised: Callable[[], None] = lambda: None
+    """Called when the function asks for its event."""
 
     def __call__(self, request: Request) -> Response:
         if request.method == "POST":
@@ -27,6 +30,7 @@ class RuntimeApi:
             # The process stays as it is until it has been measured.
             self.released.wait()
             return Response(status=202)
+        self.on_initialised()
         headers = {
             "Lambda-Runtime-Aws-Request-Id": "first",
             "Lambda-Runtime-Deadline-Ms": str(int(time.time() + 900) * 1000),
@@ -37,7 +41,7 @@ class RuntimeApi:
 
 @dataclass
 class Services:
-    """Every request succeeds at once, and every job is complete at its first poll."""
+    """Every request succeeds at once."""
 
     items: dict[tuple[str, str], Json] = field(default_factory=dict)
     objects: dict[str, bytes] = field(default_factory=dict)
@@ -46,6 +50,9 @@ class Services:
     queries: int = 0
     result: Json = field(default_factory=dict)
     """What OnEvent returns besides an ID."""
+    is_complete: bool = True
+    overdue: list[Json] = field(default_factory=list)
+    """What the next query of an index finds."""
 
     def __call__(self, request: Request) -> Response:
         path = request.path.partition("?")[0]
@@ -53,7 +60,7 @@ class Services:
             return as_json(self._act(target.rpartition(".")[2], json.loads(request.body)))
         if path.endswith("/invocations"):
             if "is-complete" in path:
-                return as_json({"IsComplete": True})
+                return as_json({"IsComplete": self.is_complete})
             return as_json({"PhysicalResourceId": "db-1"} | self.result)
         if path == "/answer":
             self.answers.append(json.loads(request.body))
@@ -82,7 +89,8 @@ class Services:
                 return {"Attributes": {"stack_id": {"S": "bench"}, "logical_id": {"S": "Db"}}}
             case "Query":
                 self.queries += 1
-                return {"Items": []}
+                found, self.overdue = self.overdue, []
+                return {"Items": found}
             case "StartExecution":
                 self.executions.append(request["input"].encode())
                 return {"executionArn": request["stateMachineArn"], "startDate": 0}

@@ -1,5 +1,7 @@
 //! The simulated runs behind `make bench`, as JSON. It counts; `bench/` prices and compares.
 
+mod learning;
+
 use std::time::Duration;
 
 use longhaul_simulation::*;
@@ -27,6 +29,9 @@ fn main() {
         "thousand": bill(&run_together(minutes(10), 1000, DEFAULT_QUOTA)),
         "thousand_with_room": bill(&run_together(minutes(10), 1000, 2 * DEFAULT_QUOTA)),
         "idle": idle(),
+        "learning": learning::by_work(),
+        "unexpected": learning::unexpected(),
+        "told_by_event": learning::told_by_event(),
     });
     println!("{report}");
 }
@@ -93,17 +98,22 @@ fn idle() -> Value {
 fn bill(world: &World) -> Value {
     let usage = world.usage();
     let views = world.published();
+    let time_in = |function| usage.function_time.get(&function).map_or(0.0, Duration::as_secs_f64);
     json!({
         "operations": world.jobs().len(),
         "seconds": world.jobs().first().map(|job| job.plan.takes.as_secs()),
         "calls": world.calls().len(),
         "invocations": usage.invocations.values().sum::<u64>(),
         "throttled_invocations": usage.throttled_invocations,
-        "function_seconds": usage.function_time.values().sum::<Duration>().as_secs_f64(),
+        "start_seconds": time_in(Function::Start),
+        "poll_seconds": time_in(Function::Poll),
+        "signal_seconds": time_in(Function::Signal),
         "executions": usage.executions,
         "transitions": usage.transitions,
         "loads": usage.count(Effect::Load),
         "saves": usage.count(Effect::Save),
+        "small_reads": usage.count(Effect::ReadDurations) + usage.count(Effect::ReadWatch),
+        "small_writes": usage.count(Effect::WriteDurations) + usage.count(Effect::Watch),
         "index_updates": usage.index_updates,
         "largest_record": usage.largest_record,
         "archives": usage.count(Effect::Archive),
