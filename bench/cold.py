@@ -173,7 +173,7 @@ class Bench:
 
         for path, record in services.objects.items():
             services.objects[path] = re.sub(rb'"next_at":\d+', b'"next_at":0', record)
-        services.overdue = [item for item in services.items.values() if "due_at" in item]
+        services.overdue = [item for key, item in services.items.items() if key[1] == "resource#Db"]
         size = max(map(len, services.objects.values())) / MEGABYTE
         run = self._run([BINARIES / "signal"], encode({"Sweep": {}}))
         _require(len(services.executions) == OVERDUE_RECORDS, "the sweep missed a record")

@@ -189,6 +189,8 @@ Resources:
       CodeUri: ../functions
       Role: !GetAtt StartRole.Arn
       LoggingConfig: {LogGroup: !Ref StartLogs}
+      # For the share of a core that comes with it. It runs too briefly for that to cost anything.
+      MemorySize: 512
       Timeout: 60
       Environment:
         Variables:
@@ -267,6 +269,7 @@ Resources:
       CodeUri: ../functions
       Role: !GetAtt PollRole.Arn
       LoggingConfig: {LogGroup: !Ref PollLogs}
+      # It keeps the smallest size, since most of the time that it is billed for is sleep.
       Timeout: 900
       # Each operation in a queue wakes the next, which Lambda could take for a loop and cut at 16.
       RecursiveLoop: Allow
@@ -400,6 +403,8 @@ Resources:
       CodeUri: ../functions
       Role: !GetAtt SignalRole.Arn
       LoggingConfig: {LogGroup: !Ref SignalLogs}
+      # A sweep holds eight records at once, and each may be several megabytes.
+      MemorySize: 256
       Timeout: 120
       # It wakes queued operations as poll does.
       RecursiveLoop: Allow
