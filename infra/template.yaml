@@ -6,7 +6,7 @@ Metadata:
   AWS::CloudFormation::Interface:
     ParameterGroups:
       - Label: {default: Features}
-        Parameters: [MacroName, EnableCallbacks, NoWaitPolls, AnswerOrigins]
+        Parameters: [MacroName, EnableCallbacks, EnableEndEvents, NoWaitPolls, AnswerOrigins]
       - Label: {default: Operations}
         Parameters: [Architecture, AlarmTopicArn, EnableDashboard, LogRetentionDays]
 
@@ -47,6 +47,11 @@ Parameters:
     Type: String
     AllowedValues: ["true", "false"]
     Default: "false"
+  EnableEndEvents:
+    Description: Lets EventBridge tell of the end of a job or a state machine. Anyone's jobs then invoke a function.
+    Type: String
+    AllowedValues: ["true", "false"]
+    Default: "true"
   EnableDashboard:
     Description: Adds a CloudWatch dashboard.
     Type: String
@@ -67,6 +72,7 @@ Parameters:
 Conditions:
   HasMacro: !Not [!Equals [!Ref MacroName, ""]]
   HasCallbacks: !Equals [!Ref EnableCallbacks, "true"]
+  HasEndEvents: !Equals [!Ref EnableEndEvents, "true"]
   HasDashboard: !Equals [!Ref EnableDashboard, "true"]
   HasAlarmTopic: !Not [!Equals [!Ref AlarmTopicArn, ""]]
 
@@ -282,6 +288,7 @@ Resources:
           LONGHAUL_NO_WAIT_POLLS: !Ref NoWaitPolls
           LONGHAUL_EVENT_BUS: default
           LONGHAUL_CALLBACK_URL: !If [HasCallbacks, !GetAtt CallbackFunctionUrl.FunctionUrl, ""]
+          LONGHAUL_END_EVENTS: !Ref EnableEndEvents
 
   PollLogs:
     # checkov:skip=CKV_AWS_158:Nothing secret is logged, and CloudWatch encrypts logs with its own key.
@@ -433,9 +440,12 @@ Resources:
         RunEnded:
           Type: EventBridgeRule
           Properties:
+            State: !If [HasEndEvents, ENABLED, DISABLED]
             Pattern:
               source: [aws.states]
               detail-type: [Step Functions Execution Status Change]
+              account: [!Ref AWS::AccountId]
+              region: [!Ref AWS::Region]
               detail:
                 status: [SUCCEEDED, FAILED, TIMED_OUT, ABORTED]
                 name: [{prefix: longhaul-}]
@@ -444,6 +454,7 @@ Resources:
         JobEnded1:
           Type: EventBridgeRule
           Properties:
+            State: !If [HasEndEvents, ENABLED, DISABLED]
             Pattern:
               $or:
                 - source: [aws.amplify]
@@ -477,6 +488,7 @@ Resources:
         JobEnded2:
           Type: EventBridgeRule
           Properties:
+            State: !If [HasEndEvents, ENABLED, DISABLED]
             Pattern:
               $or:
                 - source: [aws.ec2]

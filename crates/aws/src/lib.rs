@@ -45,6 +45,7 @@ pub struct Aws {
     bucket: String,
     state_machine: String,
     event_bus: String,
+    has_end_events: bool,
     clients: Clients,
 }
 
@@ -86,6 +87,7 @@ impl Aws {
             bucket: variables.optional("LONGHAUL_BUCKET").unwrap_or_default().to_owned(),
             state_machine: variables.required("LONGHAUL_STATE_MACHINE")?.to_owned(),
             event_bus: variables.optional("LONGHAUL_EVENT_BUS").unwrap_or("default").to_owned(),
+            has_end_events: variables.optional("LONGHAUL_END_EVENTS") == Some("true"),
             clients: Clients::new(variables)?,
         })
     }

@@ -191,7 +191,10 @@ impl Records for Aws {
     }
 
     async fn watch(&self, run: &RunKey, by: &ResourceKey, until: Time) -> Result<bool, Fault> {
-        self.put_watcher(run, by, until).await.map(|()| true)
+        if self.has_end_events {
+            self.put_watcher(run, by, until).await?;
+        }
+        Ok(self.has_end_events)
     }
 
     async fn watcher(&self, run: &RunKey) -> Result<Option<ResourceKey>, Fault> {

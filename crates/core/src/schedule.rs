@@ -39,7 +39,9 @@ impl Schedule {
             return now;
         }
         if let Some(interval) = self.interval {
-            return now + interval;
+            let since_told = outlook.and_then(|it| it.told_at).map(|told| called.since(told));
+            return now
+                + since_told.map_or(interval, |it| sparse(it).max(seconds(1)).min(interval));
         }
         let elapsed = called.since(began);
         let pause = match outlook {
@@ -159,12 +161,19 @@ mod tests {
     fn explicit_settings_win_over_a_forecast() {
         let (earlier, job) = (seen(&[600; 3]), minutes(20));
         let every = Polling { interval: Some(seconds(30)), ..Polling::default() };
-        assert_eq!(polls_with(&earlier, every.clone(), job), polls_within(every, job));
+        assert_eq!(polls_with(&earlier, every, job), polls_within(every, job));
 
         let capped = Polling { max_interval: Some(seconds(2)), ..Polling::default() };
         let polls = polls_with(&earlier, capped, job);
         assert_eq!(polls[..5], [Duration::ZERO; 5]);
         assert_eq!(polls.windows(2).map(|pair| pair[1] - pair[0]).max(), Some(seconds(2)));
+    }
+
+    #[test]
+    fn an_end_event_starts_the_pauses_again_even_under_an_interval() {
+        let told = Outlook { told_at: Some(Time::default()), ..Outlook::default() };
+        let every = Polling { interval: Some(minutes(10)), no_wait: Some(0), ..Polling::default() };
+        assert_eq!(polls_with(&told, every, seconds(3)), [1, 2, 3].map(seconds));
     }
 
     #[test]

@@ -42,9 +42,13 @@ pub(crate) struct ExecutionEnded {
 }
 
 impl ExecutionEnded {
-    /// `None` for an execution with other input, which drove nothing, and for any other event.
-    pub fn of_the_backend(event: &Value) -> Option<Self> {
-        Self::deserialize(&event["detail"]).ok()
+    /// `None` for any other event, whatever its input says, and for an execution that was started by
+    /// hand with other input. The rules let through only this account's and region's.
+    pub fn of_the_backend(event: &Value, backend: &str) -> Option<Self> {
+        let machine = event["detail"]["stateMachineArn"].as_str()?;
+        let is_own = event["source"] == "aws.states"
+            && machine.ends_with(&format!(":stateMachine:{backend}-resources"));
+        Self::deserialize(is_own.then_some(&event["detail"])?).ok()
     }
 }
 

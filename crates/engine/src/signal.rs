@@ -58,7 +58,7 @@ impl<P: Platform> Engine<P> {
     async fn take_event(&self, event: &[u8]) -> Result<(), Fault> {
         // It may hold anyone's text, and that must not set off the safety net's alarm.
         let event: Value = read(event).unwrap_or_default();
-        if let Some(ended) = ExecutionEnded::of_the_backend(&event) {
+        if let Some(ended) = ExecutionEnded::of_the_backend(&event, &self.config.backend) {
             return self.execution_ended(&ended).await;
         }
         if let Some(run) = RunKey::of_event(&event) {

@@ -6,7 +6,7 @@ use super::Operation;
 use crate::driver::Stage;
 use crate::end_event::RunKey;
 use crate::forecast::{Forecast, Inquiry, Outlook, Sample, Summary};
-use crate::ids::Digest;
+use crate::ids::{Digest, ResourceKey};
 use crate::kind::Kind;
 use crate::shared::Shared;
 use crate::time::Time;
@@ -17,13 +17,13 @@ impl Operation {
         let is_under_way = matches!(driver.stage(), Stage::Polling | Stage::AwaitingCallback);
         (self.is_active() && is_under_way && self.work.outlook().is_none()).then(|| Inquiry {
             operation: self.id.clone(),
-            kind: self.kind_of_work(),
+            kind: self.kind_of_work(&shared.key),
             run: driver.run_with_an_end_event(&self.event(&shared.inventory)),
         })
     }
 
     pub fn take_findings(&mut self, summary: &Summary, watched: Option<&RunKey>, shared: &Shared) {
-        let own = shared.history.durations_of(&self.kind_of_work());
+        let own = shared.history.durations_of(&self.kind_of_work(&shared.key));
         let forecast = Forecast::new(&own, summary);
         self.work.set_outlook(Outlook { forecast, watched: watched.cloned(), told_at: None });
     }
@@ -40,8 +40,8 @@ impl Operation {
     /// Work that met no pause is left out. It needs no forecast, and would crowd out the work that does.
     pub fn take_sample(&self, shared: &mut Shared, now: Time) -> Option<Sample> {
         let began_at = self.work.outlook().and(self.work.began_at())?;
-        let sample = || Sample { kind: self.kind_of_work(), took: now.since(began_at) };
-        let sample = self.has_succeeded().then(sample)?;
+        let kind = self.has_succeeded().then(|| self.kind_of_work(&shared.key))?;
+        let sample = Sample { kind, took: now.since(began_at) };
         if self.kind == Kind::Update {
             shared.history.note_duration(&sample, now);
         }
@@ -60,20 +60,42 @@ impl Operation {
         self.plan.throttle.is_none() && !self.work.was_turned_away()
     }
 
-    fn kind_of_work(&self) -> Digest {
+    fn kind_of_work(&self, key: &ResourceKey) -> Digest {
         let resource_type = self.event.0.string("ResourceType").unwrap_or_default();
         let request_type = self.kind.to_string();
         let handlers = self.planned_driver().map(|driver| driver.handlers()).unwrap_or_default();
         let mut parts = vec![resource_type.as_str(), &request_type];
-        parts.extend(handlers.iter().map(|(_, handler)| unqualified(handler)));
+        parts.extend(handlers.iter().map(|(_, handler)| lasting_name(handler, key.stack_name())));
         Digest::of(&parts)
     }
 }
 
-/// Some templates publish a new version of their handler with every deployment.
-fn unqualified(handler: &str) -> &str {
-    match handler.split_once(":function:") {
-        Some((_, name)) => name.split_once(':').map_or(name, |(name, _)| name),
-        None => handler,
+/// What stays the same of a handler's name from stack to stack, and from version to version.
+/// CloudFormation makes up names like `{stack}-{logical ID}-{random}`.
+fn lasting_name<'a>(handler: &'a str, stack: &str) -> &'a str {
+    let named = [":function:", ":stateMachine:"].iter().find_map(|type_| handler.split_once(type_));
+    let name = named.map_or(handler, |(_, name)| name.split_once(':').map_or(name, |it| it.0));
+    let name = name.strip_prefix(stack).and_then(|rest| rest.strip_prefix('-')).unwrap_or(name);
+    let is_random = |tail: &str| {
+        (12..=13).contains(&tail.len()) && tail.bytes().any(|byte| !byte.is_ascii_lowercase())
+    };
+    name.rsplit_once('-').filter(|(_, tail)| is_random(tail)).map_or(name, |(head, _)| head)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_handler_keeps_its_name_in_another_stack_and_version() {
+        for (handler, expected) in [
+            ("arn:aws:lambda:eu-west-1:1:function:shop-OnEvent-k3M9x2P7q1Ab:7", "OnEvent"),
+            ("shop-OnEvent-1K3M9X2P7Q1AB", "OnEvent"),
+            ("arn:aws:states:eu-west-1:1:stateMachine:Build-k3M9x2P7q1Ab", "Build"),
+            ("shopping-provisioning", "shopping-provisioning"),
+            ("emr-serverless:StartJobRun", "emr-serverless:StartJobRun"),
+        ] {
+            assert_eq!(lasting_name(handler, "shop"), expected);
+        }
     }
 }

@@ -73,6 +73,7 @@ impl Cloud {
             "source": "aws.states",
             "detail-type": "Step Functions Execution Status Change",
             "detail": {
+                "stateMachineArn": "arn:aws:states:eu-west-1:111122223333:stateMachine:longhaul-resources",
                 "name": name,
                 "status": status,
                 "input": input.to_string(),

@@ -179,6 +179,26 @@ fn the_end_of_someone_elses_run_costs_one_read_and_never_an_error() {
 }
 
 #[test]
+fn only_the_backends_own_state_machine_can_fail_an_operation() {
+    for (machine, status) in [("theirs", CreateComplete), ("longhaul-resources", RollbackComplete)]
+    {
+        let (world, stack) = scene();
+        stack.begin_deploy(Template::of(Database::polled().takes(Create, minutes(5))));
+        world.run_for(minutes(2));
+        let detail = json!({
+            "stateMachineArn": format!("arn:aws:states:eu-west-1:111122223333:stateMachine:{machine}"),
+            "name": "longhaul-1",
+            "status": "FAILED",
+            "input": world.execution_payloads().pop().unwrap().to_string(),
+        });
+
+        world.send_aws_event(json!({"source": "aws.states", "detail": detail}));
+
+        stack.wait().is(status);
+    }
+}
+
+#[test]
 fn the_function_sleeps_through_short_pauses_unless_it_is_in_a_group() {
     let transitions = |database| {
         let world = World::default();
