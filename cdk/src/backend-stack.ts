@@ -58,6 +58,13 @@ export interface BackendStackProps extends StackProps {
   readonly alarmTopic?: ITopic;
 
   /**
+   * Lets EventBridge tell of the end of a job or a state machine.
+   *
+   * @default true
+   */
+  readonly enableEndEvents?: boolean;
+
+  /**
    * Adds a CloudWatch dashboard.
    *
    * @default false
@@ -119,6 +126,7 @@ export class BackendStack extends Stack {
       ['noWaitPolls', 'NoWaitPolls', props.noWaitPolls?.toString()],
       ['answerOrigins', 'AnswerOrigins', props.answerOrigins?.join(',')],
       ['alarmTopic', 'AlarmTopicArn', props.alarmTopic?.topicArn],
+      ['enableEndEvents', 'EnableEndEvents', props.enableEndEvents?.toString()],
       ['enableDashboard', 'EnableDashboard', props.enableDashboard?.toString()],
       ['logRetention', 'LogRetentionDays', props.logRetention],
     ];

@@ -43,8 +43,17 @@ def test_an_operation_finishes_under_code_deployed_while_it_ran(
 def test_a_backend_follows_its_parameters_and_keeps_its_records_when_removed(
     cloud, new_stack, own_backend
 ):
-    handler = own_backend(EnableCallbacks="false", EnableDashboard="true", NoWaitPolls="8")
+    handler = own_backend(
+        EnableCallbacks="false", EnableEndEvents="false", EnableDashboard="true", NoWaitPolls="8"
+    )
     backend = handler.backend
+
+    def state_of_rule(name):
+        rule = backend.stack.physical_id(f"SignalFunction{name}").split("|")[-1]
+        return cloud.client("events").describe_rule(Name=rule)["State"]
+
+    assert set(map(state_of_rule, ["RunEnded", "JobEnded1", "JobEnded2"])) == {"DISABLED"}
+    assert state_of_rule("ExecutionEnded") == "ENABLED"
 
     refused = new_stack()
     refused.create(template(Db=handler.resource(Longhaul={"Callback": handler.arns["Classic"]})))

@@ -188,6 +188,7 @@ def test_a_lost_tag_is_foretold_and_its_leak_is_listed_until_it_is_dismissed(
     printed(longhaul("tag", arn, "--yes"))
     assert cloud.client("lambda").list_tags(Resource=arn)["Tags"]["longhaul"] == backend.name
     assert "another backend" in longhaul("tag", backend.function("job"), "--yes").stderr
+    assert "part of the backend" in longhaul("tag", backend.function("signal"), "--yes").stderr
 
     assert printed(longhaul("leftovers", "--dismiss", id)).startswith("Dismissed")
     assert as_json(longhaul, "leftovers", stack.name) == []

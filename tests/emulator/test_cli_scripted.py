@@ -285,6 +285,13 @@ def test_the_first_releases_backend_is_searched_by_the_cli_or_named_as_too_old(s
         assert "release 0.1.0, which lacks this command; upgrade it" in done.stderr
 
 
+def test_retry_is_not_for_a_failure_that_comes_after_the_command(script, cli):
+    script.say("shop CREATE_COMPLETE", "shop DELETE_IN_PROGRESS")
+    script.on_look[1] = lambda: script.say("Db DELETE_FAILED no disk", "shop DELETE_FAILED")
+    assert (cli("resume", "shop", "--retry").returncode, script.deletes) == (1, [])
+    assert (cli("resume", "shop", "--retry").returncode, script.deletes) == (0, [arn("shop")])
+
+
 def test_abort_deletes_a_stack_only_while_it_is_being_created(script, cli):
     script.say("shop CREATE_IN_PROGRESS")
     assert cli("abort", "shop", "--yes").returncode == 0

@@ -1,6 +1,7 @@
 """End events and earlier durations."""
 
 import json
+import re
 
 import pytest
 
@@ -13,12 +14,11 @@ from support.templates import ref, state_machine, template, transformed
 SAMPLES = json.loads((ROOT / "crates/core/tests/end_events.json").read_text())
 EVENTS = read_template(TEMPLATE)["Resources"]["SignalFunction"]["Properties"]["Events"]
 OWN_MACHINE = "arn:aws:states:us-east-1:123456789012:stateMachine:longhaul-resources"
+REFS = {"StateMachine": OWN_MACHINE, "AWS::AccountId": "123456789012", "AWS::Region": "us-east-1"}
 PATTERNS = [
-    json.dumps(event["Properties"]["Pattern"]).replace(
-        '{"Ref": "StateMachine"}', f'"{OWN_MACHINE}"'
-    )
-    for event in EVENTS.values()
-    if event["Type"] == "EventBridgeRule"
+    re.sub(r'{"Ref": "(.*?)"}', lambda ref: f'"{REFS[ref[1]]}"', json.dumps(rule["Pattern"]))
+    for rule in (event["Properties"] for event in EVENTS.values())
+    if "Pattern" in rule
 ]
 # The one poll of the schedule would come after the test has given up.
 NO_POLLS = {"Polling": {"NoWait": 0, "Interval": "50m"}, "Timeouts": {"Create": "50m"}}
@@ -90,3 +90,13 @@ def test_the_fourth_run_of_a_kind_has_an_expected_duration(new_stack, handler, l
     assert "Usually" in longhaul("show", f"{stack.name}/Db").stdout
     handler.release()
     stack.expect("CREATE_COMPLETE")
+
+
+def test_every_poll_state_retries_and_is_caught_alike():
+    states = json.loads((ROOT / "statemachines/resource.asl.json").read_text())["States"]
+
+    def rules(state):
+        retries = [retry | {"Comment": ""} for retry in state["Retry"]]
+        return state | {"Retry": retries, "Next": ""}
+
+    assert rules(states["Poll"]) == rules(states["Poll 2"]) == rules(states["Poll 3"])

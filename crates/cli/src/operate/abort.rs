@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use super::CliError;
 use super::aws::Session;
-use super::output::{clean, confirm, say};
+use super::output::{clean, confirm, say, warn};
 
 #[derive(clap::Args)]
 pub struct Abort {
@@ -16,7 +16,8 @@ pub struct Abort {
     yes: bool,
 }
 
-pub async fn abort(args: Abort, session: &Session) -> Result<ExitCode, CliError> {
+/// `options` end each command that it suggests.
+pub async fn abort(args: Abort, session: &Session, options: &str) -> Result<ExitCode, CliError> {
     let stack = session.existing_stack(&args.stack).await?;
     let (name, status) = (&stack.name, stack.status.as_str());
     if let Some(root) = &stack.root_id {
@@ -39,6 +40,10 @@ pub async fn abort(args: Abort, session: &Session) -> Result<ExitCode, CliError>
         }
     };
     if !args.yes {
+        warn(&format!("This is {}.", stack.id));
+        warn(&format!(
+            "If `longhaul list {name}{options}` shows an operation, `cancel` that instead."
+        ));
         confirm(&question)?;
         // The create may have completed while the question stood.
         if session.existing_stack(&stack.id).await?.status != status {
@@ -51,6 +56,6 @@ pub async fn abort(args: Abort, session: &Session) -> Result<ExitCode, CliError>
         "UPDATE_IN_PROGRESS" => session.cancel_update(&stack.id).await?,
         _ => session.delete_stack(&stack.id).await?,
     }
-    say(&clean(&format!("{did} {name}. `longhaul watch {}` follows it.", stack.id)));
+    say(&clean(&format!("{did} {name}. `longhaul watch {}{options}` follows it.", stack.id)));
     Ok(ExitCode::SUCCESS)
 }

@@ -98,7 +98,7 @@ pub async fn list(args: List, backend: &Backend) -> Result<ExitCode, CliError> {
         (false, true) => "No operation of the last 30 days matches.".to_owned(),
     })?;
     if operations.len() == usize::from(limit) {
-        warn(&format!("These are only the newest {limit}. Name a stack, or raise --limit."));
+        warn(&format!("These are only the newest {limit}. Narrow the search, or raise --limit."));
     }
     caveat.iter().for_each(|caveat| warn(caveat));
     Ok(ExitCode::SUCCESS)

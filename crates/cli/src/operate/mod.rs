@@ -79,7 +79,9 @@ pub fn run(command: Command, account: &Account, backend: &str) -> ExitCode {
             Command::Extend(args) => operations::extend(args, &session, &open().await?).await,
             Command::Wake(args) => operations::wake(args, &session, &open().await?).await,
             Command::Signal(args) => operations::signal(args, &session, &open().await?).await,
-            Command::Abort(args) => abort::abort(args, &session).await,
+            Command::Abort(args) => {
+                abort::abort(args, &session, &account.as_options(backend)).await
+            }
             Command::Groups(args) => groups::groups(args, &open().await?).await,
             Command::Leftovers(args) => leftovers::leftovers(args, &open().await?).await,
             Command::Tag(args) => doctor::tag(args, &session, &open().await?).await,

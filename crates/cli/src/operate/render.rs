@@ -50,9 +50,11 @@ pub fn time_left(view: &DetailedView) -> Option<String> {
 }
 
 /// What to suggest to `extend`: a quarter more, in whole minutes, but no more than the transform
-/// always leaves room for.
-pub fn extension(view: &OperationView) -> String {
-    span(allowance(view).div_ceil(4 * 60).min(20) * 60)
+/// always leaves room for. Work that usually needs more than that gets its usual time and a tenth.
+pub fn extension(view: &DetailedView) -> String {
+    let usual = expected(view).map_or(0, |expected| expected.saturating_add(expected / 10));
+    let missing = usual.saturating_sub(allowance(view)).div_ceil(60);
+    span(allowance(view).div_ceil(4 * 60).min(20).max(missing) * 60)
 }
 
 pub fn action(view: &OperationView) -> String {

@@ -53,6 +53,21 @@ impl Inventory {
         }
     }
 
+    /// An Update has succeeded in place on a resource that its Create never named. What a failed retry
+    /// named as new may be that very resource, so it gets no Delete. Returns the IDs of those.
+    pub fn spare_lookalikes(&mut self, key: PhysicalKey) -> Vec<PhysicalId> {
+        if !self[key].failures.include_a_create_perhaps_in_use() {
+            return Vec::new();
+        }
+        let lookalikes = self.all().filter(|(_, it)| {
+            it.origin == Origin::Replacing(key) && it.exists() && !it.had_a_delete
+        });
+        let named = lookalikes.filter_map(|(key, it)| Some((key, it.id.clone()?)));
+        let (keys, ids): (Vec<_>, Vec<_>) = named.unzip();
+        keys.into_iter().for_each(|key| self.entry(key).mark_deleted());
+        ids
+    }
+
     pub fn record_work(&mut self, report: &WorkReport) {
         let physical = self.entry(report.scope.latest());
         if physical.was_never_created() && !report.made_nothing {

@@ -177,6 +177,12 @@ impl Operation {
     pub fn record_result(&mut self, shared: &mut Shared, now: Time) {
         let State::Draining { ending, .. } = &self.state else { return };
         let ending = ending.clone();
+        let is_in_place = self.kind == Kind::Update && self.scope.replacement().is_none();
+        if is_in_place && self.has_succeeded() && self.has_done_work() {
+            for id in shared.inventory.spare_lookalikes(self.scope.target()) {
+                shared.report_left_behind(Finding::PerhapsInUse, &self.id, id, now);
+            }
+        }
         self.record_in_inventory(&ending, &mut shared.inventory);
         self.record_in_history(&ending, shared);
         self.leave_group(shared, now);

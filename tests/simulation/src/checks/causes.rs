@@ -208,8 +208,12 @@ fn went_wrong(evidence: &Evidence, job: &Job, deadline: Time, now: Time) -> bool
                 && call.ended_at > Some(deadline + grace)
         });
     // The backend does not see an overrun call end, so it makes no other until Lambda must have.
-    let was_overrunning =
-        last_call.is_some_and(|call| call.overran() && deadline < call.at + minutes(16));
+    let was_overrunning = evidence.calls.iter().any(|call| {
+        call.logical_id() == job.resource.logical_id
+            && call.overran()
+            && call.at <= now
+            && deadline < call.at + minutes(16)
+    });
     let was_hindered = was_in_a_call
         || was_overrunning
         || last_raised

@@ -69,9 +69,17 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
         let was_named = maker.is_some_and(|maker| evidence.has_named(maker, job.began_at));
         // The operator can give an ID, but no `Private`.
         let was_named_by_hand = maker.is_some_and(|maker| evidence.was_told_as_a_success(maker));
-        if ((was_named || was_named_by_hand) && *id != job.target_id)
-            || (was_named && *private != job.target_id)
-        {
+        // A reused `RequestId` stands for the later Create, even one whose call was never made.
+        let is_for_a_later_create = thing.deleted_at.is_some_and(|deleted_at| {
+            journal.requests.iter().any(|request| {
+                request.kind == Kind::Create
+                    && request.event["RequestId"] == *id
+                    && (deleted_at..job.began_at).contains(&request.sent_at)
+            })
+        });
+        let is_wrong = ((was_named || was_named_by_hand) && *id != job.target_id)
+            || (was_named && *private != job.target_id);
+        if is_wrong && !is_for_a_later_create {
             let text =
                 format!("{label} of {} had the ID {id} and {private}'s Private", job.target_id);
             findings.add(Check::RealIds, text);

@@ -34,6 +34,13 @@ pub async fn tag(args: Tag, session: &Session, backend: &Backend) -> Result<Exit
             session.region
         ))
     })?;
+    let own_parts = ["start", "poll", "signal", "callback", "transform", "resources"];
+    let name = arn.split(':').nth(6).unwrap_or_default();
+    if own_parts.iter().any(|part| name == format!("{backend}-{part}")) {
+        return Err(CliError::Refused(format!(
+            "{arn} is part of the backend, and no handler; correct the resource's settings"
+        )));
+    }
     match tags.get(TAG) {
         Some(value) if value == backend => {}
         Some(other) => {

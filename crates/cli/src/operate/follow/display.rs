@@ -236,6 +236,7 @@ mod tests {
         };
         assert_eq!(warning(6 * 3600), None);
         assert!(warning(7 * 3600).unwrap().starts_with("Db Create usually takes 7h of its 8h. To"));
+        assert!(warning(10 * 3600).unwrap().ends_with(" 3h"));
     }
 
     #[test]

@@ -85,6 +85,8 @@ pub async fn resume(args: Resume, session: &Session, backend: &str) -> Result<Ex
     if let Some(root) = &stack.root_id {
         stack = session.existing_stack(root).await?;
     }
+    // Nobody has mended a failure that is still to come.
+    let has_failed_already = stack.status.ends_with("_FAILED");
     let mut retried_after = None;
     let decide = async |stack: &Stack, deployment: &Deployment, display: &mut Display| {
         if stack.status.ends_with("_IN_PROGRESS") {
@@ -103,7 +105,7 @@ pub async fn resume(args: Resume, session: &Session, backend: &str) -> Result<Ex
         }
         // The flag speaks of the delete before the first retry, and of no later one.
         let is_vouched_for = args.retain_nothing && retried_after.is_none();
-        let is_mended = args.retry && retried_after.is_none();
+        let is_mended = args.retry && has_failed_already && retried_after.is_none();
         let failures = match is_mended {
             true => vec![Failure::StillRunning],
             false => failures(session, &backend, &stack.id, events).await?,

@@ -1,8 +1,12 @@
 //! The backend's own lines. Its Rust functions write JSON, with an operation's ID wherever one is known.
 
+use std::time::Duration;
+
+use futures_util::future::join;
 use longhaul_core::Time;
 use longhaul_core::handler::{CALL_BEGAN, CALL_ENDED};
 use serde_json::{Map, Value};
+use tokio::time::sleep;
 
 use super::line::{Batch, Line, Tail};
 use crate::operate::CliError;
@@ -10,6 +14,8 @@ use crate::operate::aws::{LogEvent, LogQuery, Session};
 
 /// The last two find Lambda's own reports of a time-out and a crash.
 const PROBLEM_TERMS: [&str; 4] = ["ERROR", "WARN", "timeout", "Runtime."];
+/// CloudWatch Logs allows as few as five searches a second, and those terms take up to twenty.
+const SEARCH_EVERY: Duration = Duration::from_millis(220);
 
 /// One end of a call of a function.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,7 +99,8 @@ pub async fn problems(session: &Session, backend: &str, from: Time) -> Result<Ba
                     tail.push(read(part, &group, event).0);
                 }
             };
-            if !session.read_log(query, each).await? {
+            let (exists, ()) = join(session.read_log(query, each), sleep(SEARCH_EVERY)).await;
+            if !exists? {
                 break;
             }
         }

@@ -23,7 +23,7 @@ use super::name::Name;
 use super::output::warn;
 use super::{CliError, Format, render, since};
 
-/// CloudWatch Logs allows as few as five searches a second, and a look makes up to nine.
+/// CloudWatch Logs allows as few as five searches a second, and a look at an operation makes up to nine.
 const PAUSE: Duration = seconds(3);
 /// Each look reads this much again, since a line can reach CloudWatch late.
 const OVERLAP: Duration = seconds(90);

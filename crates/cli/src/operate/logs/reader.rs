@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use longhaul_core::Time;
 use longhaul_core::details::DetailedView;
 use longhaul_core::handler::MAX_CALL;
-use longhaul_core::time::{hours, seconds};
+use longhaul_core::time::{hours, minutes, seconds};
 use longhaul_core::view::{Milestone, Status};
 
 use super::backend::{self, Mark};
-use super::invocations::{self, Call, Picker, STARTS_WITHIN};
+use super::invocations::{self, Call, Key, Picker, STARTS_WITHIN};
 use super::line::{Batch, Line, Tail};
 use super::{HandlerLog, OVERLAP, console_link, handler_logs, machine};
 use crate::operate::aws::{Backend, LogEvent, LogQuery, Session};
@@ -152,8 +152,13 @@ impl<'a> Reader<'a> {
         // The call's own start may be before `--since`.
         let from =
             if first.ended == Some(first.began) { first.began - MAX_CALL } else { first.began };
-        let query =
-            LogQuery { group, from: from - seconds(1), to: self.end(), ..LogQuery::default() };
+        // A shared handler's group is read unfiltered, so no further than these calls can reach.
+        let reach = |call: &&Call| match (&call.key, call.ended) {
+            (Key::RequestId(_), Some(ended)) => ended + seconds(10),
+            _ => call.began + minutes(16),
+        };
+        let to = calls.iter().map(reach).max();
+        let query = LogQuery { group, from: from - seconds(1), to, ..LogQuery::default() };
         if !self.session.read_log(query, |event| picker.push(event)).await? {
             batch.notes.push(format!("The log group {group} does not exist. The function's role may not be allowed to log."));
         }
