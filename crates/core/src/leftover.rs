@@ -64,7 +64,7 @@ fn reason(finding: Option<Finding>) -> &'static str {
         }
         Some(Finding::RolledBack) => "It is a replacement that was rolled back, and got no Delete.",
         Some(Finding::PerhapsInUse) => {
-            "An Update named it after it was cut short. The stack may be using it."
+            "An Update that did not succeed named it. The stack may be using it."
         }
         Some(Finding::DeletedAfterAll) | None => {
             "It may have left its stack without being deleted."

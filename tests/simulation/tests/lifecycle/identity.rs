@@ -390,3 +390,28 @@ fn a_retry_that_reuses_its_request_id_is_a_new_request() {
     assert_eq!(requests[1].event["RequestId"], requests[2].event["RequestId"]);
     world.check();
 }
+
+#[test]
+fn what_a_failed_retry_named_is_spared_once_an_update_succeeds_under_the_creates_id() {
+    let (world, stack) = scene();
+    world.resume_failed_jobs();
+    let database = Database::by_callback().naming(Naming::Late).timeouts("90m");
+    let deploy = |database: Database, trigger: u32| {
+        stack.deploy_without_rollback(Template::of(database.setting("Trigger", trigger)).expanded())
+    };
+    deploy(database.clone().takes(Create, hours(3)), 0).is(CreateFailed);
+    deploy(database.clone().fated(Update, Fate::FailsAtTheEnd), 1).is(CreateFailed);
+    // A handler that finds the Create's database by its name alone, and keeps the ID that it is given.
+    deploy(database.clone().fated(Update, Fate::IsRefused), 2).is(CreateFailed);
+    world.handler("classic", async |call| {
+        call.respond(&json!({"Status": "SUCCESS"})).await;
+        Outcome::Return(Value::Null)
+    });
+
+    deploy(database, 3).is(CreateComplete);
+
+    let is_its_delete = |request: &Request| request.event["PhysicalResourceId"] == "db-1";
+    assert!(world.requests().iter().any(is_its_delete));
+    assert!(world.calls().iter().all(|call| call.request_type() != "Delete"));
+    assert_eq!(world.left_behind(), ["db-1"]);
+}
