@@ -1,15 +1,17 @@
-//! Records that the first release wrote, with the views and the due time that it gave for each.
-//! Between them they hold every variant of format 1, and every optional field both set and unset.
+//! Records that a release wrote, with the views and the due time that it gave for each. Those of
+//! format 1 hold its every variant, and every optional field both set and unset. Those of format 2
+//! add the variants and fields that release 0.2.0 wrote in 3,000 seeded histories.
 
 use std::collections::BTreeSet;
 
-use longhaul_core::handler::{CallId, Reply, Target};
+use longhaul_core::handler::{CallId, Refusal, Reply, Target};
 use longhaul_core::{Attempt, Digest, Next, Resource, Secret, Task, Time};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
 const FORMAT_1: &str = include_str!("format-1.jsonl");
+const FORMAT_2: &str = include_str!("format-2.jsonl");
 
 #[derive(Deserialize)]
 struct Golden {
@@ -21,7 +23,12 @@ struct Golden {
 
 impl Golden {
     fn all() -> impl Iterator<Item = (usize, Self)> {
-        (1..).zip(FORMAT_1.lines().map(|line| serde_json::from_str(line).unwrap()))
+        (1..).zip(
+            FORMAT_1
+                .lines()
+                .chain(FORMAT_2.lines())
+                .map(|line| serde_json::from_str(line).unwrap()),
+        )
     }
 
     fn open(&self) -> Resource {
@@ -41,11 +48,11 @@ fn content(record: &str) -> Value {
 }
 
 #[test]
-fn the_file_is_as_it_was_released() {
-    let lines: Vec<_> = FORMAT_1.lines().collect();
+fn the_files_are_as_they_were_released() {
+    let digests = [FORMAT_1, FORMAT_2].map(|file| Digest::of(&file.lines().collect::<Vec<_>>()));
     assert_eq!(
-        Digest::of(&lines).as_str(),
-        "1b4f053bad28407b788c7b7a1e986965",
+        digests.each_ref().map(Digest::as_str),
+        ["1b4f053bad28407b788c7b7a1e986965", "e14a91b703a61a73769c7e6c0790cbc3"],
         "add a new file for a new format"
     );
 }
@@ -76,6 +83,11 @@ fn every_record_runs_to_its_end_and_answers_all_who_wait() {
             let urls = requests.map(|it| &it["asker"]["url"]).chain([&operation["handle"]]);
             owed.extend(urls.filter_map(|url| url.as_str().map(str::to_owned)));
         }
+        for relay in
+            content(golden.record.get())["hold"]["waiters"].as_array().into_iter().flatten()
+        {
+            owed.extend(relay["asker"]["url"].as_str().map(str::to_owned));
+        }
 
         let (mut resource, mut now) = (golden.open(), golden.at);
         resource.take_over("driver", now);
@@ -103,6 +115,10 @@ fn success(target: &Target) -> Reply {
     match target {
         Target::Queue { .. } => Reply::Admitted,
         Target::StartMachine { .. } => Reply::Pending,
+        // The made-up API of the histories is not at hand, so a job ends by being refused.
+        Target::Function { name, .. } if name == "longhaul-job" => {
+            Reply::Refused(Refusal::Rejected("no such API".to_owned()))
+        }
         _ => Reply::Returned(Secret::new(br#"{"IsComplete": true, "Status": "SUCCESS"}"#.to_vec())),
     }
 }

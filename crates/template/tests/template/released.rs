@@ -74,3 +74,12 @@ fn no_wait_that_the_first_release_added_keeps_its_name() {
     }
     assert!(compared >= 20, "{compared}");
 }
+
+/// Links, hold relays and a job's role, as release 0.2.0 made them.
+#[test]
+fn a_template_expands_as_it_did_in_the_second_release() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/0.2.0");
+    let then: Value =
+        serde_json::from_slice(&fs::read(folder.join("expanded.json")).unwrap()).unwrap();
+    assert_eq!(expand(&folder.join("input.yaml")), then);
+}

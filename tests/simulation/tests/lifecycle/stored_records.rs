@@ -120,7 +120,7 @@ fn every_stored_record_opens_and_runs_to_the_end_that_it_had() {
 /// Runs a story, and returns a snapshot from the middle of it.
 type Story = fn(&World, &Stack) -> Snapshot;
 
-const STORIES: [(&str, Story); 15] = [
+const STORIES: [(&str, Story); 19] = [
     ("first-call-in-flight", |world, stack| {
         stack.begin_deploy(Template::of(Database::polled()));
         after(world, seconds(10))
@@ -192,6 +192,32 @@ const STORIES: [(&str, Story); 15] = [
         stack.deploy(Template::of(long(slow_database())).expanded());
         stack.begin_delete();
         after(world, minutes(70))
+    }),
+    ("first-of-several-wait-conditions", |world, stack| {
+        let database = slow_database().setting("Timeouts.Create", "30h").takes(Create, hours(26));
+        stack.begin_deploy(Template::of(database).expanded());
+        after(world, hours(3))
+    }),
+    ("rollback-held-by-a-relay", |world, stack| {
+        let database = long(slow_database()).setting("Rollback", "hold");
+        stack.deploy(Template::of(&database).expanded());
+        stack.begin_deploy(
+            Template::of(database.sized("large")).expanded().failing_after(minutes(5)),
+        );
+        after(world, minutes(70))
+    }),
+    ("on-cancel-still-to-come", |world, stack| {
+        let database = long(slow_database()).setting("OnCancel", "classic");
+        stack.begin_deploy(Template::of(database).failing_after(minutes(10)).expanded());
+        after(world, minutes(5))
+    }),
+    ("update-with-a-forecast", |world, stack| {
+        let database = Database::polled().takes(Update, minutes(10));
+        for size in ["a", "b", "c", "d"] {
+            stack.deploy(Template::of(database.clone().sized(size)));
+        }
+        stack.begin_deploy(Template::of(database));
+        after(world, minutes(5))
     }),
     ("answer-owed", |world, stack| {
         world.outage(&[Effect::Put]);
