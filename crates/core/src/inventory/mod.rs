@@ -119,9 +119,14 @@ impl Inventory {
             || (physical.origin == Origin::Create
                 && self.newest(|other| other.origin == Origin::Replacing(key)).is_none());
         let is_unused_stand_in = physical.was_never_created() && physical.is_replacement();
+        // The stack may have gone back to it, from a replacement whose retries failed too.
+        let may_be_restored = self.all().next_back().is_some_and(|(_, newest)| {
+            newest.origin == Origin::Replacing(key)
+                && newest.last_work.as_ref().is_some_and(|last| !last.succeeded)
+        });
         physical.is_deleted()
             || (is_unused_stand_in && physical.tracking != Tracking::InStack)
-            || (physical.tracking == Tracking::LeftStack && !may_be_a_first_try)
+            || (physical.tracking == Tracking::LeftStack && !may_be_a_first_try && !may_be_restored)
     }
 
     /// Call this only while no operation holds a key.

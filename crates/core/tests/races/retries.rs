@@ -150,6 +150,22 @@ fn a_deleted_resources_record_lets_go_of_what_was_retained() {
 }
 
 #[test]
+fn an_original_is_remembered_when_a_replacement_that_was_retried_in_vain_is_deleted() {
+    let polled = |size| sized(size, json!({"OnEvent": "f", "IsComplete": "g"}));
+    let mut story = created(&plain("0"));
+    story.update("A", &plain("0"), &polled("1"));
+    story.returns(json!({"PhysicalResourceId": "B"}));
+    story.raises("ValueError");
+    story.update("B", &polled("1"), &plain("2"));
+    story.raises("ValueError");
+
+    story.delete("B", &plain("2"));
+    story.returns(json!({}));
+
+    assert_eq!((story.resource.due_at(), story.resource.expires_at()), (None, None));
+}
+
+#[test]
 fn a_create_that_is_retried_as_an_update_is_refused_by_the_creates_timeout_alone() {
     for (create, update, is_refused) in [("6h", "10m", true), ("10m", "6h", false)] {
         let timeouts = json!({"Create": create, "Update": update});

@@ -44,6 +44,7 @@ pub(super) fn has_cause(evidence: &Evidence, index: usize, put: &Put) -> bool {
         || failure.broke_a_promise()
         || failure.came_for_an_unnamed_replacement()
         || failure.changed_adopt()
+        || failure.was_named_again()
         || failure.reports_the_background()
         || failure.jobs_at_stake().any(|job| {
             evidence
@@ -137,6 +138,14 @@ impl Failure<'_> {
         });
         self.request.is_hold_relay()
             && last.is_some_and(|last| self.evidence.has_background_alarm_since(last.sent_at))
+    }
+
+    /// A Delete is stopped when a retry turns out to have picked up its database.
+    fn was_named_again(&self) -> bool {
+        let mut things = self.evidence.ledger.things.iter();
+        self.request.kind == Kind::Delete
+            && self.says("named this physical resource again")
+            && things.any(|it| self.is_about(&it.owner) && !it.earlier_makers.is_empty())
     }
 
     fn changed_adopt(&self) -> bool {

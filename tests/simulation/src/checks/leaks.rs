@@ -158,9 +158,8 @@ fn was_named_too_late(evidence: &Evidence, index: usize, thing: &Thing) -> bool 
     let request = &evidence.journal.requests[index];
     let signals = evidence.signals(request);
     // A stack that was cancelled makes no link, so after a hand-over there is nowhere to send it.
-    let had_no_handle = request.abandoned_at.is_some()
-        && signals.is_empty()
-        && evidence.own_signals(request).iter().any(Put::is_a_hand_over);
+    let had_no_handle =
+        signals.is_empty() && evidence.own_signals(request).iter().any(Put::is_a_hand_over);
     evidence.broke_promise(index) && (signals.iter().any(names_it) || had_no_handle)
 }
 

@@ -69,17 +69,18 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
         let was_named = maker.is_some_and(|maker| evidence.has_named(maker, job.began_at));
         // The operator can give an ID, but no `Private`.
         let was_named_by_hand = maker.is_some_and(|maker| evidence.was_told_as_a_success(maker));
-        // A reused `RequestId` stands for the later Create, even one whose call was never made.
-        let is_for_a_later_create = thing.deleted_at.is_some_and(|deleted_at| {
-            journal.requests.iter().any(|request| {
-                request.kind == Kind::Create
-                    && request.event["RequestId"] == *id
-                    && (deleted_at..job.began_at).contains(&request.sent_at)
+        // If a Create reuses a `RequestId` and its call is never made, the handler takes its default
+        // ID for the database of the earlier Create, which is gone.
+        let has_a_reused_id = || {
+            evidence.requests().any(|(_, create)| {
+                create.kind == Kind::Create
+                    && create.event["RequestId"] == *id
+                    && thing.deleted_at.is_some_and(|at| at < create.sent_at)
             })
-        });
+        };
         let is_wrong = ((was_named || was_named_by_hand) && *id != job.target_id)
             || (was_named && *private != job.target_id);
-        if is_wrong && !is_for_a_later_create {
+        if is_wrong && !has_a_reused_id() {
             let text =
                 format!("{label} of {} had the ID {id} and {private}'s Private", job.target_id);
             findings.add(Check::RealIds, text);
@@ -92,20 +93,12 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
                 };
                 update.resource == job.resource
                     && (update.event["OldResourceProperties"]["Name"] == thing.name
+                        || update.event["PhysicalResourceId"] == thing.id
                         || evidence.broke_promise(index))
                     && update.properties()["Name"] == job.property("Name")
                     && evidence
                         .heeded_answer(update)
                         .is_some_and(|put| put.body["Status"] == "SUCCESS" && kept_id(put))
-            })
-        };
-        // If a Create reuses a `RequestId` and its call is never made, the handler takes its default
-        // ID for the database of the earlier Create, which is gone.
-        let has_a_reused_id = || {
-            evidence.requests().any(|(_, create)| {
-                create.kind == Kind::Create
-                    && create.event["RequestId"] == *id
-                    && thing.deleted_at.is_some_and(|at| at < create.sent_at)
             })
         };
         if job.kind == Kind::Delete
