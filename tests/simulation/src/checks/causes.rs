@@ -165,7 +165,9 @@ impl Failure<'_> {
             };
             for (job, origin) in self.jobs_so_far() {
                 if job.kind == self.request.kind && (is_relay || origin.is_none_or(has_its_id)) {
-                    last_for_each.insert(job.target, job);
+                    // One database may get a Delete under each of two IDs.
+                    last_for_each
+                        .insert((job.target, job.event["PhysicalResourceId"].as_str()), job);
                 }
             }
         }

@@ -15,6 +15,7 @@ use super::deployment::Deployer;
 use super::journal::{Phase, StackEvent, number};
 use super::template::Declared;
 use crate::aws::Bucket;
+use crate::cloud::Cloud;
 use crate::cloud::SERVICE_TOKEN;
 use crate::executor::{Latch, unless};
 
@@ -148,7 +149,9 @@ impl Deployer {
             None => cloud.executor.within(timeout, next.wait()).await,
         };
         let Some(signal) = signal else {
-            cloud.breach("a wait condition timed out without a signal".to_owned());
+            if !both_last_sweeps_failed(cloud, handle) {
+                cloud.breach("a wait condition timed out without a signal".to_owned());
+            }
             return Err("WaitCondition timed out".to_owned());
         };
         let text = |key| signal.body[key].as_str().unwrap_or_default();
@@ -216,4 +219,14 @@ fn read_answer(body: &Value, id: String) -> (String, Result<Map<String, Value>, 
         _ => Err(body["Reason"].as_str().unwrap_or_default().to_owned()),
     };
     (body["PhysicalResourceId"].as_str().map_or(id, str::to_owned), outcome)
+}
+
+/// Once its execution is lost, an operation that runs to its handle's end has two sweeps to signal it.
+fn both_last_sweeps_failed(cloud: &Cloud, handle: &str) -> bool {
+    let Some(end) = cloud.buckets.borrow().objects.get(handle).map(|it| it.expires_at) else {
+        return false;
+    };
+    let last_minutes = end - seconds(125)..end;
+    cloud.disasters.borrow().iter().any(|at| *at < end)
+        && cloud.mishaps.borrow().iter().filter(|at| last_minutes.contains(at)).count() >= 2
 }
