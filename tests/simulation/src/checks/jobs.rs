@@ -93,10 +93,16 @@ impl Jobs<'_> {
                     self.requests().rfind(|(at, it)| *at < index && it.phase == Phase::Forward);
                 request.phase == Phase::Rollback
                     && undone.is_some_and(|(_, undone)| {
-                        !self.own_runs().any(|run| {
-                            run.parameters["Name"] == request.properties()["Name"]
-                                && (undone.sent_at..time).contains(&run.began_at)
-                        })
+                        // A run that was never named may be a replacement, so the alarm must do.
+                        let was_reported =
+                            self.evidence.cloud.left_behind.borrow().iter().any(|it| {
+                                it.original.is_some() && (undone.sent_at..=time).contains(&it.at)
+                            });
+                        was_reported
+                            || !self.own_runs().any(|run| {
+                                run.parameters["Name"] == request.properties()["Name"]
+                                    && (undone.sent_at..time).contains(&run.began_at)
+                            })
                     })
             };
             if let Some(time) =

@@ -11,7 +11,7 @@ use super::operator::step_in;
 use super::setting::Setting;
 use super::{Tally, percent};
 use crate::aws::Outcome;
-use crate::cloudformation::{Ending, Request, Stack, Status};
+use crate::cloudformation::{Ending, Phase, Request, Stack, Status};
 use crate::faults::up_to;
 use crate::world::World;
 
@@ -158,7 +158,14 @@ impl<'a> User<'a> {
                     && (design.form != Form::Expanded || app["Database"] == run.id)
             })
         });
-        if !is_right && !is_of_a_run {
+        // With no Update since a rollback was let go, dependents keep what was known by then.
+        let last = self.world.requests().into_iter().rfind(|it| it.resource.logical_id == "Db");
+        let is_as_let_go = last.is_some_and(|last| {
+            last.phase == Phase::Rollback
+                && last.asks_for_background_rollback()
+                && self.world.answer(&last).is_some_and(|answer| last.was_held_to_the_end(&answer))
+        });
+        if !is_right && !is_of_a_run && !is_as_let_go {
             self.world
                 .cloud
                 .breach(format!("a dependent of {name}, size s{}, has {app}", design.size));
