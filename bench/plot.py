@@ -68,10 +68,10 @@ def _learned(cases: Sequence[Case], colour: str) -> Iterator[str]:
     for case in cases:
         minutes = case.job_seconds / 60
         label = f"{minutes:g} min" if minutes < 60 else f"{minutes / 60:g} h"
-        is_low = case.delay_seconds < 3
-        yield from _mark(case, label, colour, *((0, 18) if is_low else (20, 4)))
+        offset = {10: (-28, 4), 30: (6, 18), 55: (28, 12)}.get(round(minutes), (20, 4))
+        yield from _mark(case, label, colour, *offset)
     end = cases[-1]
-    name = "Longhaul, seen three times"
+    name = "Longhaul, fourth run"
     yield _text(_x(end.calls) + 42, _y(end.delay_seconds) + 4, name, "start", colour, BOLD)
 
 
@@ -82,7 +82,7 @@ def _longhaul(worst: Sequence[Case], colour: str) -> Iterator[str]:
         nearest = min(cases, key=lambda case: abs(case.job_seconds - seconds))
         yield from _mark(nearest, label, colour, dx=-14)
     end = cases[-1]
-    name = "Longhaul, never seen"
+    name = "Longhaul, first run"
     yield _text(_x(end.calls) + 12, _y(end.delay_seconds) - 2, name, "start", colour, BOLD)
 
 

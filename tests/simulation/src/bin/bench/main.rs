@@ -44,8 +44,9 @@ fn run(takes: Duration) -> World {
 fn run_together(takes: Duration, operations: usize, concurrency: usize) -> World {
     let world = World::with(Options { narrate: false, concurrency, ..Options::default() });
     world.plan_jobs(move |_| Plan { takes, first_call: CALL, poll: CALL, ..Plan::default() });
-    let timeout =
-        [1, 12, 7 * 24].into_iter().find(|count| takes < hours(*count)).expect("a timeout");
+    // The poll at a deadline would flatter a job that ends just before it.
+    let has_room = |count: &u64| takes + minutes(2) < hours(*count);
+    let timeout = [1, 12, 7 * 24].into_iter().find(has_room).expect("a timeout");
     let database = Database::polled().setting("Timeouts.Create", format!("{timeout}h"));
     let template = (0..operations.min(RESOURCES_IN_A_STACK))
         .fold(Template::default(), |all, index| all.with(&format!("Db{index}"), &database))
