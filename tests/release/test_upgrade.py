@@ -1,6 +1,7 @@
 """From release 0.1.0, built from its own commit and deployed by sam, to this source."""
 
 import io
+import json
 import os
 import subprocess
 import tarfile
@@ -18,7 +19,7 @@ FIRST_RELEASE = "45a2f7e"
 
 @pytest.fixture
 def released(tmp_path):
-    """Its template and its functions. `RELEASED_BINARIES` names a folder that has those built."""
+    """Its template and its binaries. `RELEASED_BINARIES` names a folder that has those built."""
     archive = subprocess.run(["git", "archive", FIRST_RELEASE], cwd=ROOT, capture_output=True)
     if archive.returncode != 0:
         pytest.fail(f"commit {FIRST_RELEASE} is missing: run `git fetch --unshallow`")
@@ -27,18 +28,26 @@ def released(tmp_path):
     built = os.environ.get("RELEASED_BINARIES")
     if not built:
         target = STATE / "released-target"
-        build = ["cargo", "build", "--locked", "-p", "longhaul-functions", "--target-dir", target]
+        build = ["cargo", "build", "--locked", "--workspace", "--bins", "--target-dir", target]
         subprocess.run(build, cwd=tmp_path, check=True)
         built = target / "debug"
-    return tmp_path / "infra/template.yaml", {name: Path(built) / name for name in FUNCTIONS}
+    return tmp_path / "infra/template.yaml", Path(built)
 
 
 def test_an_operation_of_the_first_release_finishes_after_the_upgrade(account, released, bundle):
-    template, binaries = released
+    template, built = released
+    binaries = {name: built / name for name in FUNCTIONS}
     backend = Backend(account, "longhaul").deploy(binaries, template, NoWaitPolls="2")
     assert "Version" not in backend.outputs
     assert "the backend is 0.1.0" in account.run([CLI, "doctor"])
 
     install = [CLI, "install", "--yes", "--from", bundle]
-    assert "upgrade 0.1.0 to " in upgrade_in_mid_operation(backend, lambda: account.run(install))
+
+    def expand(source):
+        path = template.with_name("user.json")
+        path.write_text(json.dumps(source))
+        return json.loads(account.run([built / "longhaul", "expand", path, "--format=json"]))
+
+    printed = upgrade_in_mid_operation(backend, lambda: account.run(install), expand)
+    assert "upgrade 0.1.0 to " in printed
     assert {"Version", "JobRole"} <= backend.stack.outputs.keys()

@@ -7,7 +7,7 @@ from support.templates import get_att, long_running, transformed
 STATEFUL = ("Table", "Bucket", "StartFunction", "StateMachine", "CallbackFunctionUrl")
 
 
-def upgrade_in_mid_operation(backend, install):
+def upgrade_in_mid_operation(backend, install, expand_as_before=lambda template: template):
     """`backend` was deployed by sam. `install()` upgrades it, and returns what it printed."""
     cloud = backend.cloud
     handler = Handler(backend, deploy_handlers(backend), backend.name)
@@ -31,7 +31,7 @@ def upgrade_in_mid_operation(backend, install):
         return {describe(FunctionName=name)["CodeSha256"] for name in names}
 
     handler.hold("Create")
-    stack = Stack(cloud, f"{backend.name}-user").create(definition("small"))
+    stack = Stack(cloud, f"{backend.name}-user").create(expand_as_before(definition("small")))
     stack.wait_until("Db", "CREATE_COMPLETE")
     state_before, code_before = state(), code()
 
