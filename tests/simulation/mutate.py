@@ -15,7 +15,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-SEEDS = 10_000
+SEEDS = 50_000
+"""The search stops at the first failure. An extension past a wait condition takes over 10,000."""
 
 
 class Mutation(NamedTuple):
