@@ -184,7 +184,7 @@ impl Operation {
             }
         }
         self.record_in_inventory(&ending, &mut shared.inventory);
-        self.record_in_history(&ending, shared);
+        self.record_in_history(shared);
         self.leave_group(shared, now);
         // What became of the work is known only now, and `longhaul show` reads the archive.
         let milestone = milestone_of(&ending.outcome);
@@ -209,13 +209,13 @@ impl Operation {
         if self.has_reached_a_handler() || stands_for_work {
             inventory.record_work(&self.work_report());
         }
-        if self.scope.replacement().is_some() && self.may_have_changed_target(ending) {
+        if self.scope.replacement().is_some() && self.may_have_changed_target() {
             inventory.note_failed_work(self.scope.target(), &self.change.work);
         }
     }
 
-    fn record_in_history(&self, ending: &Ending, shared: &mut Shared) {
-        let changed = self.may_have_changed_target(ending);
+    fn record_in_history(&self, shared: &mut Shared) {
+        let changed = self.may_have_changed_target();
         shared.history.note_update_ended(&self.id, self.has_succeeded(), changed);
         if self.cause == Cause::Rollback && self.has_reached_a_handler() {
             shared.history.note_rollback_ran(&self.change.to);
@@ -230,11 +230,11 @@ impl Operation {
         self.has_reached_a_handler() && (has_returned || !ending.is_by_hand)
     }
 
-    fn may_have_changed_target(&self, ending: &Ending) -> bool {
+    fn may_have_changed_target(&self) -> bool {
         let doubts_replacement = !self.has_succeeded()
             && self.planned_driver().is_some_and(|driver| driver.may_make_up_ids());
         let is_in_place = self.scope.replacement().is_none() || doubts_replacement;
-        (self.has_reached_a_handler() || ending.is_by_hand) && is_in_place
+        self.has_done_work() && is_in_place
     }
 
     fn work_report(&self) -> WorkReport<'_> {
