@@ -174,6 +174,19 @@ pub(crate) fn prune(value: &Value, paths: &[&[String]]) -> Value {
     }
 }
 
+/// A member on this path that `value` lacks, and the one beside it that may have been meant.
+pub(crate) fn near_miss<'a>(value: &'a Value, path: &'a [String]) -> Option<(&'a str, &'a str)> {
+    let (name, below) = path.split_first()?;
+    match value {
+        Value::Array(items) => near_miss(items.first()?, path),
+        Value::Object(members) => match members.get(name) {
+            Some(member) => near_miss(member, below),
+            None => Some((name, text::nearest(name, members.keys().map(String::as_str))?)),
+        },
+        _ => None,
+    }
+}
+
 /// A part of its input that an expression depends on.
 struct Read {
     path: Vec<String>,

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 pub(crate) use self::check::check;
 pub(crate) use self::definition::{Definition, Step};
-pub(crate) use self::expression::{Document, paths_read, prune};
+pub(crate) use self::expression::{Document, near_miss, paths_read, prune};
 pub use self::recipes::{Iam, Parameters, Recipe, RunArn, recipe_names};
 use crate::arn::Arn;
 

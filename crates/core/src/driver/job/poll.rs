@@ -6,7 +6,7 @@ use super::errors::Error;
 use super::run::{attributes, inputs, keep};
 use super::{JobRun, STOPS_WITHIN, Step, nothing_runs, succeeded};
 use crate::driver::{Decision, Exchange};
-use crate::job::{self, Document, Job};
+use crate::job::{self, Document, Job, near_miss, paths_read};
 use crate::text;
 use crate::time::{Time, seconds};
 
@@ -28,6 +28,9 @@ impl JobRun {
         let document = inputs(job, exchange).document(Some(&run)).with("Poll", &response);
         if let Some(line) = job.definition.text("Progress").and_then(|it| document.text(it)) {
             exchange.note_progress(&text::line(&line, 256));
+        }
+        if !run.was_seen() {
+            warn_of_misspellings(job, &response, exchange);
         }
         run.keep_poll(job, &response);
         run.keep_logs(job, &document);
@@ -111,6 +114,23 @@ impl JobRun {
                 exchange.now + (stopping_for / 10).clamp(seconds(2), seconds(20))
             }
             None => exchange.next_poll(),
+        }
+    }
+}
+
+/// A misspelt member is null, and the job would be polled until its timeout. This is only a warning,
+/// as some members appear only at the end.
+fn warn_of_misspellings(job: &Job, response: &Value, exchange: &mut Exchange) {
+    let recipe = job.recipe().map(|recipe| recipe.job).unwrap_or_default();
+    for key in ["Succeeded", "Failed"] {
+        let own = job.definition.text(key).filter(|it| recipe[key].as_str() != Some(it));
+        for path in paths_read(own.into_iter(), "Poll") {
+            if let Some((read, meant)) = near_miss(response, &path) {
+                let warning = format!(
+                    "{key} reads {read}, which the first poll did not give; did you mean {meant}?"
+                );
+                exchange.timeline.warn(exchange.now, &warning);
+            }
         }
     }
 }
