@@ -47,6 +47,7 @@ pub(crate) enum Finding {
     PerhapsRetained,
     RolledBack,
     PerhapsInUse,
+    NamedTooLate,
 }
 
 /// An earlier release stored no finding.
@@ -65,6 +66,9 @@ fn reason(finding: Option<Finding>) -> &'static str {
         Some(Finding::RolledBack) => "It is a replacement that was rolled back, and got no Delete.",
         Some(Finding::PerhapsInUse) => {
             "An Update that did not succeed named it. The stack may be using it."
+        }
+        Some(Finding::NamedTooLate) => {
+            "An Update named it after CloudFormation had been given another ID. A retry may use it."
         }
         Some(Finding::DeletedAfterAll) | None => {
             "It may have left its stack without being deleted."
@@ -102,5 +106,19 @@ impl LeftoverChange {
             reported_at: now.to_string(),
             reason: reason(finding).to_owned(),
         }))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_stored_names_of_findings_are_still_read() {
+        let released = "DeleteNotMade DeleteFailed DeletedAfterAll JobLeftRunning JobStartedTwice \
+            NeverNamed PerhapsRetained RolledBack PerhapsInUse NamedTooLate";
+        for name in released.split(' ') {
+            assert!(serde_json::from_value::<Finding>(name.into()).is_ok(), "{name}");
+        }
     }
 }

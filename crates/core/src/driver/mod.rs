@@ -219,7 +219,7 @@ pub(crate) struct Decision {
     /// The physical ID to record.
     pub id: Option<PhysicalId>,
     /// The ID came with a failure, and may be one that a helper library made up.
-    is_id_doubtful: bool,
+    pub is_id_doubtful: bool,
     /// The first call has returned, so the work is under way.
     pub is_configured: bool,
     /// An earlier call may have made something too, which nothing will name. A person is told.

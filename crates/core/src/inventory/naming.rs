@@ -46,13 +46,23 @@ pub(crate) enum WrongId {
          Longhaul.ReplaceOn, or name the new ID before ServiceTimeout. If a helper such as \
          cfn-response or crhelper made the ID up, set Longhaul.KeepId."
     )]
-    LateReplacement { id: PhysicalId, told: PhysicalId },
+    LateReplacement { id: PhysicalId, told: PhysicalId, is_known: bool },
     #[error(
         "CloudFormation was told that this Update replaces {original} with {promised}, but the \
          handler kept the old physical ID. Neither is deleted. Return a new ID when a \
          Longhaul.ReplaceOn property changes, or take that property off the list."
     )]
     NoReplacement { original: PhysicalId, promised: PhysicalId },
+}
+
+impl WrongId {
+    /// A resource that no stack has heard of, so that no Delete will come for it.
+    pub fn leftover(&self) -> Option<&PhysicalId> {
+        match self {
+            Self::LateReplacement { id, is_known: false, .. } => Some(id),
+            _ => None,
+        }
+    }
 }
 
 impl Naming {
@@ -97,6 +107,7 @@ impl Inventory {
             return Err(WrongId::LateReplacement {
                 id: id.clone(),
                 told: latest.best_id().clone(),
+                is_known: self.by_real_id(id).is_some(),
             });
         }
         let older = self.by_real_id(id).filter(|key| Some(*key) != own);

@@ -196,14 +196,12 @@ impl Operation {
 
 /// Physical IDs.
 impl Operation {
-    /// The error is the reason to fail with.
-    pub fn judge_id(&mut self, id: &PhysicalId, inventory: &Inventory) -> Result<Naming, String> {
-        inventory.judge_id(id, self.scope, self.namer()).map_err(|wrong| {
+    pub fn judge_id(&mut self, id: &PhysicalId, inventory: &Inventory) -> Result<Naming, WrongId> {
+        inventory.judge_id(id, self.scope, self.namer()).inspect_err(|wrong| {
             if let WrongId::LateReplacement { .. } = wrong {
                 // `Private` speaks of the new resource, and the rollback is for the old one.
                 self.work.forget_private();
             }
-            wrong.to_string()
         })
     }
 

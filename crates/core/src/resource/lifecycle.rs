@@ -9,7 +9,7 @@ use crate::address::AnswerUrl;
 use crate::driver::{Decision, Interruption, Then};
 use crate::handler::Reply;
 use crate::ids::PhysicalId;
-use crate::inventory::PhysicalKey;
+use crate::inventory::{PhysicalKey, WrongId};
 use crate::kind::Kind;
 use crate::lease::Lease;
 use crate::leftover::Finding;
@@ -142,7 +142,7 @@ impl Resource {
             Start::Refuse(reason) => self.give_up(at, Interruption::GivenUp, reason, now),
             Start::Adopt(id) => {
                 self.operations[at].note(now, "No handler is called: the resource is adopted");
-                let outcome = self.name(at, &id, now).into();
+                let outcome = self.name(at, &id, now).map_err(|wrong| wrong.to_string()).into();
                 self.end(at, outcome, now);
             }
             Start::CallHandlers if self.operations.must_wait_for_a_delete(op, inventory) => {}
@@ -170,7 +170,13 @@ impl Resource {
             self.operations[at].report_second_start(&mut self.shared, now);
         }
         let decision = match decision.id.as_ref().map(|id| self.name(at, id, now)) {
-            Some(Err(wrong_id)) => decision.with_wrong_id(wrong_id),
+            Some(Err(wrong)) => {
+                if let Some(id) = wrong.leftover().filter(|_| !decision.is_id_doubtful) {
+                    let update = self.operations[at].id();
+                    self.shared.report_left_behind(Finding::NamedTooLate, update, id.clone(), now);
+                }
+                decision.with_wrong_id(wrong.to_string())
+            }
             Some(Ok(())) | None => decision,
         };
         if decision.is_configured {
@@ -190,8 +196,8 @@ impl Resource {
         }
     }
 
-    /// Records an ID that a handler or a person gave. The error is the reason to fail with.
-    pub(super) fn name(&mut self, at: Position, id: &PhysicalId, now: Time) -> Result<(), String> {
+    /// Records an ID that a handler or a person gave.
+    pub(super) fn name(&mut self, at: Position, id: &PhysicalId, now: Time) -> Result<(), WrongId> {
         let naming = self.operations[at].judge_id(id, &self.shared.inventory)?;
         if let Some(reused) = naming.reused() {
             for delete in self.operations.positions(|op| op.is_delete_of(reused)) {

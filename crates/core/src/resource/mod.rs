@@ -518,7 +518,7 @@ impl Resource {
             _ if *op.state() == State::Blocked => {
                 "it is waiting for an earlier operation; end that one first"
             }
-            Some(Some(id)) => return self.name(at, &id, now),
+            Some(Some(id)) => return self.name(at, &id, now).map_err(|wrong| wrong.to_string()),
             Some(None) => "a physical ID is 1 to 1024 bytes long",
             None if is_unnamed && op.kind() != Kind::Delete => {
                 "no handler has named its physical ID yet; give one"

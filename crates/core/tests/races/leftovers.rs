@@ -88,3 +88,60 @@ fn a_report_keeps_its_reason_through_a_crash() {
     let Some(Add(again)) = story.leftovers.get(1) else { panic!("{:?}", story.leftovers) };
     assert!(again.reason.ends_with("may mean this cancelled Create."), "{}", again.reason);
 }
+
+/// Its Update has been answered with the old ID, and its handlers go on.
+fn answered_early(mut settings: serde_json::Value, first_result: serde_json::Value) -> Story {
+    settings["Timeouts"] = json!({"Update": "2h"});
+    let [small, large] = ["small", "large"].map(|size| {
+        settings["WaitHandle"] = format!("http://127.0.0.1/{size}").into();
+        sized(size, settings.clone())
+    });
+    let mut story = Story::new();
+    story.update("A", &small, &large);
+    story.returns(first_result);
+    story.wait_minutes(56);
+    assert_eq!((story.last("Status"), story.last("PhysicalResourceId")), ("SUCCESS", "A"));
+    story
+}
+
+#[test]
+fn a_replacement_that_is_named_too_late_is_a_leftover() {
+    let mut story = answered_early(json!({"OnEvent": "f", "IsComplete": "g"}), json!({}));
+
+    story.returns(json!({"IsComplete": true, "PhysicalResourceId": "B"}));
+
+    assert_eq!(story.left_behind, ["B"]);
+    let [Add(leftover)] = &story.leftovers[..] else { panic!("{:?}", story.leftovers) };
+    assert!(leftover.reason.contains("had been given another ID"), "{}", leftover.reason);
+}
+
+#[test]
+fn the_late_id_of_a_callback_is_a_leftover_unless_it_came_with_a_failure() {
+    for (status, reported) in [("SUCCESS", &["B"][..]), ("FAILED", &[])] {
+        let mut story = answered_early(json!({"Callback": "f"}), json!(null));
+
+        story.returns(json!({"Status": status, "PhysicalResourceId": "B"}));
+
+        assert_eq!(story.signals[0]["Status"], "FAILURE");
+        assert_eq!(story.left_behind, reported);
+    }
+}
+
+#[test]
+fn a_late_id_that_the_stack_knows_is_no_leftover() {
+    let mut story = replaced(&plain("small"));
+    let [large, huge] = ["large", "huge"].map(|size| {
+        let handle = format!("http://127.0.0.1/{size}");
+        let mut settings = json!({"OnEvent": "f", "IsComplete": "g", "WaitHandle": handle});
+        settings["Timeouts"] = json!({"Update": "2h"});
+        sized(size, settings)
+    });
+    story.update("B", &large, &huge);
+    story.returns(json!({}));
+    story.wait_minutes(56);
+
+    story.returns(json!({"IsComplete": true, "PhysicalResourceId": "A"}));
+
+    assert!(story.signals[0]["Reason"].as_str().unwrap().contains("new physical ID A after"));
+    assert_eq!(story.left_behind, [""; 0]);
+}

@@ -19,6 +19,7 @@ pub(super) fn may_be_left(evidence: &Evidence, thing: &Thing) -> bool {
             || may_be_the_failed_create(evidence, maker)
             || origin.is_some_and(|index| {
                 crossed_the_cancel(evidence, index)
+                    || was_named_too_late(evidence, index, thing)
                     || was_deleted_long_after_its_cancel(evidence, index)
             })
     };
@@ -30,7 +31,7 @@ pub(super) fn may_be_left(evidence: &Evidence, thing: &Thing) -> bool {
             (crossed_the_cancel(evidence, index) && !has_moved_on(evidence, index))
                 || was_given_up_in_cleanup(evidence, index, thing)
                 || awaits_a_retry(evidence, index)
-                || was_named_too_late(evidence, index, thing)
+                || was_named_by_a_failed_callback(evidence, index, thing)
                 || was_never_looked_for(evidence, index, maker)
         })
 }
@@ -161,6 +162,14 @@ fn was_named_too_late(evidence: &Evidence, index: usize, thing: &Thing) -> bool 
     let had_no_handle =
         signals.is_empty() && evidence.own_signals(request).iter().any(Put::is_a_hand_over);
     evidence.broke_promise(index) && (signals.iter().any(names_it) || had_no_handle)
+}
+
+/// Such an ID may be one that a helper made up, so the reason names it and no alarm does.
+fn was_named_by_a_failed_callback(evidence: &Evidence, index: usize, thing: &Thing) -> bool {
+    let job = thing.maker.map(|maker| &evidence.ledger.jobs[maker]);
+    evidence.journal.requests[index].settings()["Callback"].is_string()
+        && job.is_some_and(|job| job.plan.fate == Fate::FailsAtTheEnd)
+        && was_named_too_late(evidence, index, thing)
 }
 
 /// Only a later call can find a replacement that was never named. If none got as far as looking,
