@@ -30,7 +30,7 @@ pub struct Leftover {
 #[derive(Clone, Debug, PartialEq)]
 pub enum LeftoverChange {
     Add(Box<Leftover>),
-    /// A Delete has succeeded after all. This is a `leftover_id`.
+    /// It has been deleted after all, or its stack has heard of it. This is a `leftover_id`.
     Remove(String),
 }
 
@@ -48,6 +48,8 @@ pub(crate) enum Finding {
     RolledBack,
     PerhapsInUse,
     NamedTooLate,
+    /// It withdraws that one.
+    NamedInTime,
 }
 
 /// An earlier release stored no finding.
@@ -68,9 +70,9 @@ fn reason(finding: Option<Finding>) -> &'static str {
             "An Update that did not succeed named it. The stack may be using it."
         }
         Some(Finding::NamedTooLate) => {
-            "An Update named it after CloudFormation had been given another ID. A retry may use it."
+            "An Update named it after CloudFormation had been given another ID."
         }
-        Some(Finding::DeletedAfterAll) | None => {
+        Some(Finding::DeletedAfterAll | Finding::NamedInTime) | None => {
             "It may have left its stack without being deleted."
         }
     }
@@ -89,11 +91,12 @@ impl LeftoverChange {
             Some(Finding::DeleteNotMade | Finding::DeleteFailed | Finding::DeletedAfterAll) => {
                 "Delete"
             }
+            Some(Finding::NamedTooLate | Finding::NamedInTime) => "Name",
             _ => "",
         };
         let digest = Digest::of(&[&resource.stack_id, &resource.logical_id, id.as_str(), topic]);
         let leftover_id = digest.as_str()[..ID_DIGITS].to_owned();
-        if finding == Some(Finding::DeletedAfterAll) {
+        if matches!(finding, Some(Finding::DeletedAfterAll | Finding::NamedInTime)) {
             return Self::Remove(leftover_id);
         }
         Self::Add(Box::new(Leftover {
@@ -116,7 +119,7 @@ mod tests {
     #[test]
     fn the_stored_names_of_findings_are_still_read() {
         let released = "DeleteNotMade DeleteFailed DeletedAfterAll JobLeftRunning JobStartedTwice \
-            NeverNamed PerhapsRetained RolledBack PerhapsInUse NamedTooLate";
+            NeverNamed PerhapsRetained RolledBack PerhapsInUse NamedTooLate NamedInTime";
         for name in released.split(' ') {
             assert!(serde_json::from_value::<Finding>(name.into()).is_ok(), "{name}");
         }

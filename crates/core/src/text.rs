@@ -44,6 +44,12 @@ pub fn nearest<'a>(unknown: &str, names: impl IntoIterator<Item = &'a str>) -> O
     scored.max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, name)| name)
 }
 
+/// Whether the two differ only by case and one slip. `nearest` would take `stoppedAt` for `startedAt`.
+pub(crate) fn is_typo(written: &str, name: &str) -> bool {
+    written.len().abs_diff(name.len()) <= 1
+        && strsim::osa_distance(&written.to_lowercase(), &name.to_lowercase()) <= 1
+}
+
 /// Control characters, line separators and the marks that reverse the direction of text.
 fn steers(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')

@@ -289,8 +289,8 @@ pub(crate) struct Stopping<'a> {
 pub(crate) enum Stop {
     /// There is nothing more to wait for.
     Done,
-    /// The work may still be running, and cannot be stopped, so a person is told.
-    LeftRunning,
+    /// The work may still be running, and cannot be stopped, so a person is told. This is its ID.
+    LeftRunning(Option<PhysicalId>),
     /// The next call is already scheduled.
     Wait,
     /// Make the next call now, and carry out this task within the given time.

@@ -4,6 +4,7 @@ use super::physical::{Existence, Origin, Physical, PhysicalKey, Tracking};
 use super::{Inventory, Scope};
 use crate::ids::{Digest, OperationId, PhysicalId};
 use crate::kind::Kind;
+use crate::leftover::Finding;
 
 /// The operation that gives the ID.
 #[derive(Clone, Copy)]
@@ -46,7 +47,7 @@ pub(crate) enum WrongId {
          Longhaul.ReplaceOn, or name the new ID before ServiceTimeout. If a helper such as \
          cfn-response or crhelper made the ID up, set Longhaul.KeepId."
     )]
-    LateReplacement { id: PhysicalId, told: PhysicalId, is_known: bool },
+    LateReplacement { id: PhysicalId, told: PhysicalId, finding: Option<Finding> },
     #[error(
         "CloudFormation was told that this Update replaces {original} with {promised}, but the \
          handler kept the old physical ID. Neither is deleted. Return a new ID when a \
@@ -57,9 +58,9 @@ pub(crate) enum WrongId {
 
 impl WrongId {
     /// A resource that no stack has heard of, so that no Delete will come for it.
-    pub fn leftover(&self) -> Option<&PhysicalId> {
+    pub fn leftover(&self) -> Option<(Finding, &PhysicalId)> {
         match self {
-            Self::LateReplacement { id, is_known: false, .. } => Some(id),
+            Self::LateReplacement { id, finding, .. } => Some(((*finding)?, id)),
             _ => None,
         }
     }
@@ -104,10 +105,18 @@ impl Inventory {
         let (own, latest) = (self.own_replacement(scope, by.operation), &self[scope.latest()]);
         // Nobody would hear of a cancelled Update's failure, so its replacement is cleaned up instead.
         if by.has_promised && !by.has_outcome && own.is_none() && latest.id() != Some(id) {
+            // The retry of an unnamed Create may have named the very resource that the stack holds.
+            let failures = self[scope.target].failures();
+            let finding = match failures.include_an_unnamed_create()
+                || failures.include_a_create_perhaps_in_use()
+            {
+                true => Finding::PerhapsInUse,
+                false => Finding::NamedTooLate,
+            };
             return Err(WrongId::LateReplacement {
                 id: id.clone(),
                 told: latest.best_id().clone(),
-                is_known: self.by_real_id(id).is_some(),
+                finding: self.by_real_id(id).is_none().then_some(finding),
             });
         }
         let older = self.by_real_id(id).filter(|key| Some(*key) != own);

@@ -181,7 +181,7 @@ pub(crate) fn near_miss<'a>(value: &'a Value, path: &'a [String]) -> Option<(&'a
         Value::Array(items) => near_miss(items.first()?, path),
         Value::Object(members) => match members.get(name) {
             Some(member) => near_miss(member, below),
-            None => Some((name, text::nearest(name, members.keys().map(String::as_str))?)),
+            None => Some((name, members.keys().find(|key| text::is_typo(name, key))?)),
         },
         _ => None,
     }

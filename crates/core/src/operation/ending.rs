@@ -5,6 +5,7 @@ use super::state::{Ending, Remaining};
 use super::{Cause, Operation, State};
 use crate::answer::{Attributes, MAX_RESPONSE_BYTES, attribute};
 use crate::driver::{Interrupted, Interruption, Stop, Stopping};
+use crate::ids::PhysicalId;
 use crate::inventory::{Inventory, PhysicalKey, PossibleLeak, Scope, WorkReport};
 use crate::json::Object;
 use crate::kind::Kind;
@@ -56,7 +57,11 @@ impl Operation {
             let subject = format!("The {} of {}", self.title(), shared.key.logical_id);
             shared.hold.note_failure(format!("{subject} failed: {reason}"));
         }
-        let finding = self.delete_finding(because, &shared.inventory);
+        let finding = match self.kind {
+            // An earlier Update may have named the same replacement too late.
+            Kind::Update => scope.replacement().map(|_| Finding::NamedInTime),
+            _ => self.delete_finding(because, &shared.inventory),
+        };
         shared.outbox.add_notice((Notice::Milestone, milestone), view, finding, now);
         let content = self.final_content(scope);
         self.responder.answer_all(&outcome, &content, shared, now);
@@ -135,8 +140,8 @@ impl Operation {
         };
         match run.driver_mut().stop(&stopping) {
             Stop::Done => return true,
-            Stop::LeftRunning => {
-                self.report_left_running(shared, now);
+            Stop::LeftRunning(id) => {
+                self.report_left_running(id, shared, now);
                 return true;
             }
             Stop::Wait => {}
@@ -157,12 +162,12 @@ impl Operation {
         shared.report_unnamed(Finding::JobStartedTwice, leftover, now);
     }
 
-    fn report_left_running(&mut self, shared: &mut Shared, now: Time) {
+    fn report_left_running(&mut self, id: Option<PhysicalId>, shared: &mut Shared, now: Time) {
         self.note(now, "The job may still be running, and the background alarm is raised");
         let original = shared.inventory[self.scope.target()].best_id().clone();
         let why = Finding::JobLeftRunning;
-        match shared.inventory[self.scope.latest()].id().filter(|_| self.work.private().is_some()) {
-            Some(id) => shared.report_left_behind(why, &self.id, id.clone(), now),
+        match id {
+            Some(id) => shared.report_left_behind(why, &self.id, id, now),
             None => shared.report_unnamed(
                 why,
                 PossibleLeak { operation: self.id.clone(), original },

@@ -171,9 +171,8 @@ impl Resource {
         }
         let decision = match decision.id.as_ref().map(|id| self.name(at, id, now)) {
             Some(Err(wrong)) => {
-                if let Some(id) = wrong.leftover().filter(|_| !decision.is_id_doubtful) {
-                    let update = self.operations[at].id();
-                    self.shared.report_left_behind(Finding::NamedTooLate, update, id.clone(), now);
+                if let Some((why, id)) = wrong.leftover().filter(|_| !decision.is_id_doubtful) {
+                    self.shared.report_left_behind(why, self.operations[at].id(), id.clone(), now);
                 }
                 decision.with_wrong_id(wrong.to_string())
             }

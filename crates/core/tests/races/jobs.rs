@@ -611,5 +611,26 @@ fn a_condition_that_reads_a_near_miss_of_a_member_gets_a_warning_at_the_first_po
             "Warning: Failed reads exitCode, which the first poll did not give; did you mean ExitCode?"
         ]
     );
-    assert_eq!(warnings("Succeeded", "Poll.Output != null"), [""; 0]);
+    for member_to_come in ["Poll.Output != null", "Poll.StateReason != null"] {
+        assert_eq!(warnings("Failed", member_to_come), [""; 0]);
+    }
+}
+
+#[test]
+fn a_run_that_is_named_too_late_and_cannot_be_stopped_is_not_reported_as_the_original() {
+    let [small, large] = ["small", "large"].map(|size| {
+        let handle = ("/WaitHandle", json!(format!("http://127.0.0.1/{size}")));
+        job(size, &[("/Job/NewIds", json!(false)), ("/Timeouts/Update", json!("2h")), handle])
+    });
+    let mut story = finished(&small);
+    story.update("A", &small, &large);
+    story.wait_minutes(56);
+    assert_eq!(story.outcome(), ("SUCCESS", "A"));
+    story.starts("B");
+    story.is("RUNNING");
+    story.aws("Stop", error("Service", "Forbidden", Some(403)));
+
+    story.wait_minutes(3);
+
+    assert_eq!(story.left_behind, ["B", "B"]);
 }

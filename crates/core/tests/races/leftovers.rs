@@ -10,6 +10,8 @@ fn replaced(small: &serde_json::Value) -> Story {
     let mut story = created(&plain("small"));
     story.update("A", small, &plain("large"));
     story.names("B");
+    // This would withdraw an earlier report that B was named too late.
+    assert!(matches!(story.leftovers.pop(), Some(Remove(_))));
     story
 }
 
@@ -89,15 +91,20 @@ fn a_report_keeps_its_reason_through_a_crash() {
     assert!(again.reason.ends_with("may mean this cancelled Create."), "{}", again.reason);
 }
 
+fn long(size: &str, mut settings: serde_json::Value) -> serde_json::Value {
+    settings["Timeouts"] = json!({"Create": "2h", "Update": "2h"});
+    settings["WaitHandle"] = format!("http://127.0.0.1/{size}").into();
+    sized(size, settings)
+}
+
+fn functions() -> serde_json::Value {
+    json!({"OnEvent": "f", "IsComplete": "g"})
+}
+
 /// Its Update has been answered with the old ID, and its handlers go on.
-fn answered_early(mut settings: serde_json::Value, first_result: serde_json::Value) -> Story {
-    settings["Timeouts"] = json!({"Update": "2h"});
-    let [small, large] = ["small", "large"].map(|size| {
-        settings["WaitHandle"] = format!("http://127.0.0.1/{size}").into();
-        sized(size, settings.clone())
-    });
+fn answered_early(settings: serde_json::Value, first_result: serde_json::Value) -> Story {
     let mut story = Story::new();
-    story.update("A", &small, &large);
+    story.update("A", &long("small", settings.clone()), &long("large", settings));
     story.returns(first_result);
     story.wait_minutes(56);
     assert_eq!((story.last("Status"), story.last("PhysicalResourceId")), ("SUCCESS", "A"));
@@ -105,14 +112,19 @@ fn answered_early(mut settings: serde_json::Value, first_result: serde_json::Val
 }
 
 #[test]
-fn a_replacement_that_is_named_too_late_is_a_leftover() {
-    let mut story = answered_early(json!({"OnEvent": "f", "IsComplete": "g"}), json!({}));
+fn a_replacement_that_is_named_too_late_is_a_leftover_until_an_update_names_it_in_time() {
+    let mut story = answered_early(functions(), json!({}));
 
     story.returns(json!({"IsComplete": true, "PhysicalResourceId": "B"}));
 
     assert_eq!(story.left_behind, ["B"]);
-    let [Add(leftover)] = &story.leftovers[..] else { panic!("{:?}", story.leftovers) };
+    let [Add(leftover)] = &story.leftovers.clone()[..] else { panic!("{:?}", story.leftovers) };
     assert!(leftover.reason.contains("had been given another ID"), "{}", leftover.reason);
+
+    story.update("A", &long("small", functions()), &plain("huge"));
+    story.names("B");
+
+    assert_eq!(story.leftovers[1..], [Remove(leftover.leftover_id.clone())]);
 }
 
 #[test]
@@ -130,13 +142,7 @@ fn the_late_id_of_a_callback_is_a_leftover_unless_it_came_with_a_failure() {
 #[test]
 fn a_late_id_that_the_stack_knows_is_no_leftover() {
     let mut story = replaced(&plain("small"));
-    let [large, huge] = ["large", "huge"].map(|size| {
-        let handle = format!("http://127.0.0.1/{size}");
-        let mut settings = json!({"OnEvent": "f", "IsComplete": "g", "WaitHandle": handle});
-        settings["Timeouts"] = json!({"Update": "2h"});
-        sized(size, settings)
-    });
-    story.update("B", &large, &huge);
+    story.update("B", &long("large", functions()), &long("huge", functions()));
     story.returns(json!({}));
     story.wait_minutes(56);
 
@@ -144,4 +150,22 @@ fn a_late_id_that_the_stack_knows_is_no_leftover() {
 
     assert!(story.signals[0]["Reason"].as_str().unwrap().contains("new physical ID A after"));
     assert_eq!(story.left_behind, [""; 0]);
+}
+
+#[test]
+fn a_late_id_after_an_unnamed_create_is_reported_as_perhaps_in_use() {
+    let mut story = Story::new();
+    story.create(&long("small", functions()));
+    story.returns(json!({}));
+    story.raises("RuntimeError");
+    let id = story.last("PhysicalResourceId").to_owned();
+    story.update(&id, &long("small", functions()), &long("large", functions()));
+    story.returns(json!({}));
+    story.wait_minutes(56);
+
+    story.returns(json!({"IsComplete": true, "PhysicalResourceId": "A"}));
+
+    let Some(Add(leftover)) = story.leftovers.last() else { panic!("{:?}", story.leftovers) };
+    assert_eq!(leftover.physical_resource_id.as_str(), "A");
+    assert!(leftover.reason.ends_with("The stack may be using it."), "{}", leftover.reason);
 }

@@ -150,9 +150,10 @@ impl Driver for JobRun {
         if stopping.has_succeeded || stopping.kind == Kind::Delete || !has("Start") {
             return Stop::Done;
         }
+        let id = || Run::read(stopping.work.state()?)?.physical_id();
         match (self.halt, &self.step) {
             (Some(halt), _) if stopping.now < halt.until => return Stop::Wait,
-            (Some(_), _) => return Stop::LeftRunning,
+            (Some(_), _) => return Stop::LeftRunning(id()),
             (None, Step::Poll) if has("Stop") => {}
             (None, Step::First | Step::Find { .. }) if stopping.work.has_reached_a_handler() => {
                 // A Start was lost. Its ID is worth a second Start only if something can use it.
@@ -161,7 +162,7 @@ impl Driver for JobRun {
                 if self.can_find {
                     self.step = Step::find(None);
                 } else if !is_idempotent || !(has("Stop") || has("Delete")) {
-                    return Stop::LeftRunning;
+                    return Stop::LeftRunning(id());
                 }
             }
             (None, _) => return Stop::Done,
