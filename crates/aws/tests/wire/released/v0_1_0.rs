@@ -1,103 +1,31 @@
-//! What release 0.1.0 stored is still read whole, and under the same keys.
-//!
-//! `tests/released` holds a table and a bucket that its code filled. Never write those files again:
-//! users' tables hold such items. A record's own JSON is the core's, so here it is only filler.
+//! What release 0.1.0 stored. A record's own JSON is the core's, so here it is only filler.
 
 use std::collections::BTreeMap;
 
+use longhaul_core::Secret;
 use longhaul_core::group::{Holder, Learned, Pace, Slots, Stated, Ticket};
 use longhaul_core::handler::Mailbox;
 use longhaul_core::settings::Rate;
-use longhaul_core::view::OperationView;
-use longhaul_core::{OperationId, ResourceKey, Secret, Time};
 use longhaul_engine::ports::{Deposit, Encoded, Groups, Mailboxes, Records};
 use serde_json::{Value, json};
 
+use super::table::{self, item_at, text};
+use super::{STACK, assert_whole, at, key, operation};
 use crate::server::{Act, Request, Server, ok, respond};
 
-const STACK: &str =
-    "arn:aws:cloudformation:us-east-1:111122223333:stack/shop/6f1c2a40-0b7e-11f1-9d2c-0a1b2c3d4e5f";
-
 fn table() -> Vec<Value> {
-    serde_json::from_str(include_str!("../released/table.json")).unwrap()
+    serde_json::from_str(include_str!("../../released/table.json")).unwrap()
 }
 
 fn bucket() -> BTreeMap<String, String> {
-    serde_json::from_str(include_str!("../released/bucket.json")).unwrap()
+    serde_json::from_str(include_str!("../../released/bucket.json")).unwrap()
 }
 
-fn text<'a>(item: &'a Value, attribute: &str) -> &'a str {
-    item[attribute]["S"].as_str().unwrap()
-}
-
-fn item_at(key: &Value) -> Option<Value> {
-    table().into_iter().find(|item| item["pk"] == key["pk"] && item["sk"] == key["sk"])
-}
-
-/// Views are kept for 30 days, and this test is kept for longer.
-fn unexpired(mut item: Value) -> Value {
-    if let Some(expires) = item.get_mut("expires") {
-        *expires = json!({"N": i64::MAX.to_string()});
-    }
-    item
-}
-
-/// Whether the item meets a condition such as `pk = :pk AND sk < :place`.
-fn meets(item: &Value, condition: &Value, request: &Value) -> bool {
-    let holds = |clause: &str| {
-        let [name, operator, value] = clause.split(' ').collect::<Vec<_>>()[..] else {
-            panic!("this test cannot evaluate {clause}")
-        };
-        let ordered = |value: &Value| {
-            let number = value["N"].as_str().map(|number| number.parse::<i64>().unwrap());
-            (number, value["S"].as_str().map(str::to_owned))
-        };
-        let value = ordered(&request["ExpressionAttributeValues"][value]);
-        item.get(name).map(ordered).is_some_and(|stored| match operator {
-            "=" => stored == value,
-            "<" => stored < value,
-            "<=" => stored <= value,
-            ">" => stored > value,
-            _ => panic!("this test cannot evaluate {clause}"),
-        })
-    };
-    condition.as_str().is_none_or(|condition| condition.split(" AND ").all(holds))
-}
-
-/// Serves the released items and objects, and stores nothing.
 fn serve(request: &Request) -> Act {
-    if let Some(name) = request.summary().strip_prefix("GET /bucket/") {
-        return respond(200, &bucket()[name]);
+    match request.summary().strip_prefix("GET /bucket/") {
+        Some(name) => respond(200, &bucket()[name]),
+        None => table::serve(&table(), request),
     }
-    let (action, request) = (request.action(), request.json());
-    let item = item_at(&request["Key"]).map(unexpired);
-    match action {
-        "getitem" => respond(200, json!({"Item": item})),
-        "updateitem" => {
-            assert!(meets(item.as_ref().unwrap(), &request["ConditionExpression"], &request));
-            respond(200, json!({"Attributes": item}))
-        }
-        "query" => {
-            let conditions = ["KeyConditionExpression", "FilterExpression"];
-            let matches =
-                |item: &Value| conditions.iter().all(|name| meets(item, &request[name], &request));
-            let items: Vec<_> = table().into_iter().map(unexpired).filter(matches).collect();
-            respond(200, json!({"Items": items}))
-        }
-        _ => ok(),
-    }
-}
-
-fn key(logical_id: &str) -> ResourceKey {
-    ResourceKey { stack_id: STACK.into(), logical_id: logical_id.into() }
-}
-
-fn at(millis: i64) -> Time {
-    Time::from_millis(1_798_884_000_000 + millis)
-}
-
-fn operation(digit: &str) -> OperationId {
-    digit.repeat(32).parse().unwrap()
 }
 
 #[tokio::test]
@@ -119,7 +47,7 @@ async fn records_are_read_from_their_items_and_objects_and_can_be_written_over()
         let server = Server::following([ok(), respond(204, "")]);
         server.aws().save(&key(id), &next, Some(&version)).await.unwrap();
         let put = server.requests()[0].json();
-        let stored = item_at(&put["Item"]).unwrap();
+        let stored = item_at(&table(), &put["Item"]).unwrap();
         assert_eq!(put["ExpressionAttributeNames"]["#version"], "version");
         assert_eq!(put["ExpressionAttributeValues"][":over"], stored["version"]);
     }
@@ -132,14 +60,6 @@ async fn due_records_are_found_by_the_sweep() {
     assert_eq!(aws.due_by(at(3), 10).await.unwrap(), [key("Due"), key("LargeDue")]);
 }
 
-/// A later release may add fields to a view, but loses none.
-fn assert_whole(view: &OperationView, item: &Value) {
-    let stored: BTreeMap<String, Value> = serde_json::from_str(text(item, "view")).unwrap();
-    for (field, value) in stored {
-        assert_eq!(json!(view).get(&field), Some(&value), "{field}");
-    }
-}
-
 #[tokio::test]
 async fn views_are_read_by_id_by_stack_and_from_the_index() {
     let aws = Server::answering(serve).aws();
@@ -147,12 +67,12 @@ async fn views_are_read_by_id_by_stack_and_from_the_index() {
     assert_eq!(items.len(), 6);
     for (item, digit) in items.iter().zip(1..) {
         let view = aws.archived(&operation(&digit.to_string())).await.unwrap().unwrap();
-        assert_whole(&view, item);
+        assert_whole(&json!(view), item, "view");
     }
     for stack in [None, Some("shop"), Some(STACK)] {
         let views = aws.history(stack, 10).await.unwrap();
         assert_eq!(views.len(), items.len(), "{stack:?}");
-        views.iter().zip(&items).for_each(|(view, item)| assert_whole(view, item));
+        views.iter().zip(&items).for_each(|(view, item)| assert_whole(&json!(view), item, "view"));
     }
 }
 
@@ -166,7 +86,7 @@ async fn a_view_is_archived_over_its_items_and_never_over_one_that_has_ended() {
     let puts = &server.requests()[1..];
     assert_eq!(puts.len(), 12);
     for put in puts.iter().map(Request::json) {
-        let stored = item_at(&put["Item"]).unwrap();
+        let stored = item_at(&table(), &put["Item"]).unwrap();
         assert_eq!(put["Item"]["history_at"], stored["history_at"]);
         let is_guarded = put["ConditionExpression"] == "attribute_not_exists(has_ended)";
         assert_eq!(is_guarded, stored["has_ended"].is_null());
@@ -223,5 +143,5 @@ async fn tickets_keep_their_places_and_can_leave_the_queue() {
     assert_eq!(aws.queued_before(&second).await, Ok(vec![first]));
 
     aws.dequeue(&second).await.unwrap();
-    assert!(item_at(&server.requests().pop().unwrap().json()["Key"]).is_some());
+    assert!(item_at(&table(), &server.requests().pop().unwrap().json()["Key"]).is_some());
 }
