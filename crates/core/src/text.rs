@@ -45,7 +45,7 @@ pub fn nearest<'a>(unknown: &str, names: impl IntoIterator<Item = &'a str>) -> O
 }
 
 /// Whether the two differ only by case and one slip. `nearest` would take `stoppedAt` for `startedAt`.
-pub(crate) fn is_typo(written: &str, name: &str) -> bool {
+pub fn is_typo(written: &str, name: &str) -> bool {
     written.len().abs_diff(name.len()) <= 1
         && strsim::osa_distance(&written.to_lowercase(), &name.to_lowercase()) <= 1
 }

@@ -215,9 +215,7 @@ pub fn misspelt(call: &Call) -> Vec<(&str, &'static str)> {
     };
     let is_meant = |key: &str, right: &str| {
         let plain = key.replace(['_', '-', ' '], "").to_lowercase();
-        let is_near = right.len() > 8
-            && plain.len().abs_diff(right.len()) <= 1
-            && strsim::osa_distance(&plain, &right.to_lowercase()) <= 1;
+        let is_near = right.len() > 8 && text::is_typo(&plain, right);
         let is_short_for = matches!(
             (right, plain.as_str()),
             ("PhysicalResourceId", "physicalid")
