@@ -945,7 +945,7 @@ Outputs:
     Value: !Ref Bucket
   Version:
     Description: The backend's release
-    Value: 0.2.0
+    Value: 0.3.0
   NoticeTopic:
     Condition: HasNotices
     Description: Where notices go

@@ -36,7 +36,7 @@ class Script:
     def __init__(self):
         self.events = defaultdict(list)
         self.operations = []
-        self.outputs = {"ControlFunction": "signal", "Version": "0.2.0"}
+        self.outputs = {"ControlFunction": "signal", "Version": "0.3.0"}
         self.resources = {}
         self.deletes = []
         self.on_look = {}
