@@ -160,3 +160,23 @@ fn a_create_that_is_answered_with_a_retained_run_fails_and_deletes_nothing() {
 
     story.makes_no_call();
 }
+
+#[test]
+fn a_create_may_take_a_name_that_a_delete_has_freed_before_a_poll_showed_that() {
+    let long = [("/Job/Delete/UntilError", json!(["NotFound"]))];
+    for next in [job("large", &long), job("large", &[("/Job/Delete", json!(false))])] {
+        let first = job("small", &long);
+        let mut story = finished(&first);
+        story.delete("A", &first);
+        story.aws("Delete", ok());
+        story.is("DELETING");
+
+        story.create(&next);
+        story.is("DELETING");
+        story.starts("A");
+        assert!(!story.responses.iter().any(|it| it.to_string().contains("earlier run")));
+        story.is("DONE");
+
+        assert_eq!(story.outcome(), ("SUCCESS", "A"));
+    }
+}
