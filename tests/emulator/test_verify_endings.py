@@ -1,8 +1,10 @@
 """Runs of `longhaul verify` that do not reach their end. `tests/sandbox` has the one that does."""
 
 import contextlib
+import itertools
 import json
 import re
+import secrets
 import signal
 import subprocess
 from collections.abc import Iterator
@@ -35,6 +37,16 @@ def in_mid_create(cloud: Cloud) -> Iterator[tuple[subprocess.Popen[str], str]]:
             process.kill()
 
 
+def left_by_a_run(cloud: Cloud, backend: str, *parts: str) -> tuple[str, list[Stack]]:
+    run = secrets.token_hex(4)
+    tags = {"longhaul-verify": run, "longhaul-verify-backend": backend}
+    options = {"Tags": [{"Key": key, "Value": value} for key, value in tags.items()]}
+    stacks = [Stack(cloud, f"longhaul-verify-{run}-{part}") for part in parts]
+    for stack in stacks:
+        stack.create(template(Value=ssm_parameter("x")), options).expect("CREATE_COMPLETE")
+    return run, stacks
+
+
 def test_ctrl_c_and_clean_each_remove_one_run_and_nothing_else(cloud, longhaul):
     with in_mid_create(cloud) as (process, killed):
         process.kill()
@@ -60,6 +72,39 @@ def test_ctrl_c_and_clean_each_remove_one_run_and_nothing_else(cloud, longhaul):
     assert (found["create"]["Status"], found["cleanup"]["Status"]) == ("SKIPPED", "OK"), stderr
     assert verify.stacks_of(cloud, other) == {}
     lookalike.delete()
+
+
+def test_the_cleanup_keeps_within_the_accounts_concurrency(cloud, backend, longhaul):
+    run, (first, second) = left_by_a_run(cloud, backend.name, "alias", "chain")
+
+    def room_for_one_stack(reply: bytes) -> bytes:
+        return re.sub(rb'(ConcurrentExecutions": ?)\d+', rb"\g<1>3", reply)
+
+    with recording(cloud, rewrite_reply=room_for_one_stack) as (url, calls):
+        done = longhaul("verify", "--clean", run, "--yes", "--endpoint-url", url)
+    assert done.returncode == 0, done.stdout + done.stderr
+    about = [stack for call in calls for stack in (first, second) if stack.id in call]
+    assert [stack for stack, _ in itertools.groupby(about)] == [first, second]
+    assert verify.stacks_of(cloud, run) == {}
+
+
+def test_a_cleanup_that_may_not_delete_has_an_unknown_outcome(cloud, backend, longhaul):
+    run, (stack,) = left_by_a_run(cloud, backend.name, "alias")
+    policy = verify.policy_in_the_manual()
+    policy["Statement"][1]["Action"].remove("cloudformation:DeleteStack")
+    done = longhaul("verify", "--clean", run, "--yes", env=verify.with_only(cloud, policy))
+    assert "cloudformation:DeleteStack" in done.stdout
+    assert done.returncode == 3
+    stack.delete()
+
+
+def test_the_run_of_another_backend_is_not_said_to_be_gone(cloud, longhaul):
+    run, (stack,) = left_by_a_run(cloud, "other", "alias")
+    done = longhaul("verify", "--clean", run, "--yes")
+    assert "--backend other" in done.stdout
+    assert done.returncode == 1
+    assert verify.stacks_of(cloud, run) == {"alias": "CREATE_COMPLETE"}
+    stack.delete()
 
 
 def test_a_denial_names_the_permission_and_its_report_names_nobody(cloud, longhaul, tmp_path):

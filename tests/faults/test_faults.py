@@ -1,6 +1,7 @@
 """Shows that each check of `longhaul verify` fails against a backend with a planted fault.
 
 No fault needs a build. Three are in the backend's template, and `saboteur.py` plants the others.
+`pytest tests/faults -k 'fails and cleanup'` plants one alone.
 """
 
 import json
@@ -96,8 +97,12 @@ def with_macros_run(backend: Backend, body: bytes) -> bytes:
 
 
 @pytest.fixture(scope="module")
-def runs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Runs]:
-    """One run for each fault, and one with none, side by side on an emulator of their own."""
+def runs(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[Runs]:
+    """One run for each test that is selected, side by side on an emulator of their own."""
+    selected = [item for item in request.session.items if item.path == request.path]
+    wanted = [it.callspec.params["check"] if hasattr(it, "callspec") else "none" for it in selected]
     source = tmp_path_factory.mktemp("faults") / "template.json"
     source.write_text(json.dumps(faulty_template()))
     with temporary_emulator() as cloud, ThreadPoolExecutor(9) as pool:
@@ -116,8 +121,10 @@ def runs(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Runs]:
             with recording(cloud, lambda body: with_macros_run(backend, body)) as (url, _):
                 return run(checks, "none", f"--endpoint-url={url}")
 
-        started = {"none": pool.submit(with_no_fault)}
-        yield started | {check: pool.submit(run, check, it) for check, (it, _) in FAULTS.items()}
+        yield {
+            it: pool.submit(run, it, FAULTS[it][0]) if it in FAULTS else pool.submit(with_no_fault)
+            for it in reversed(wanted)  # The run with no fault is the longest, so it starts first.
+        }
 
 
 @pytest.mark.parametrize("check", FAULTS)

@@ -12,9 +12,9 @@ HEADERS = re.compile("x-amz-(target|copy-source|meta-.*|invocation-type)")
 
 
 @contextlib.contextmanager
-def recording(cloud, rewrite=lambda body: body):
+def recording(cloud, rewrite=lambda body: body, rewrite_reply=lambda body: body):
     """Yields the URL to call, and the list that the calls are added to. `rewrite` may change the
-    body that the emulator gets."""
+    body that the emulator gets, and `rewrite_reply` the one that it gives."""
     calls = []
 
     class Requests(BaseHTTPRequestHandler):
@@ -28,7 +28,7 @@ def recording(cloud, rewrite=lambda body: body):
             with contextlib.closing(HTTPConnection(urlsplit(cloud.endpoint).netloc)) as emulator:
                 emulator.request(self.command, self.path, body, dict(self.headers))
                 response = emulator.getresponse()
-                reply = response.read()
+                reply = rewrite_reply(response.read())
             self.send_response_only(response.status)
             for name, value in response.getheaders():
                 if name.lower() not in ("content-length", "transfer-encoding"):

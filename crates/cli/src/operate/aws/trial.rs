@@ -51,7 +51,9 @@ macro_rules! send {
             .capabilities(Capability::CapabilityAutoExpand)
             .client_request_token(token);
         match request.send().await {
-            Err(error) if error.code() == Some("ValidationError") => {
+            Err(error)
+                if matches!(error.code(), Some("ValidationError" | "InvalidParameterValue")) =>
+            {
                 Ok(Err(error.message().unwrap_or_default().to_owned()))
             }
             sent => Ok(Ok(sent.of($action)?.stack_id.unwrap_or_default())),
@@ -70,10 +72,11 @@ impl Session {
         send!(update, trial, "cloudformation:UpdateStack")
     }
 
-    /// For a stack that is `DELETE_FAILED`.
-    pub async fn delete_stack_retaining(&self, stack_id: &str, retained: &[String]) -> Result<()> {
+    /// Only a stack that is `DELETE_FAILED` can retain anything.
+    pub async fn remove_stack(&self, stack_id: &str, retained: &[String]) -> Result<()> {
         let delete = self.cloudformation.delete_stack().stack_name(stack_id);
-        let sent = delete.set_retain_resources(Some(retained.to_vec())).send().await;
+        let retained = (!retained.is_empty()).then(|| retained.to_vec());
+        let sent = delete.set_retain_resources(retained).send().await;
         sent.map(drop).of("cloudformation:DeleteStack")
     }
 

@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
-use futures_util::future::join_all;
+use futures_util::{StreamExt, stream};
 use longhaul_core::Kind;
 use longhaul_core::control::{Command, CommandReply};
 
 use super::player::{MOST_OPERATIONS, PAUSE, STEP_LIMIT, patiently};
+use super::report::Report;
 use super::run::{maker, stack_name};
 use super::scenarios::{self, TOOLS};
 use crate::operate::aws::{Backend, Stack, cause, not_understood};
@@ -17,7 +18,7 @@ use crate::operate::{CliError, Result};
 pub const CHECK: &str = "cleanup";
 
 /// A run that has deployed nothing for this long is over, as all its waits have shorter limits.
-pub const OVER_AFTER: Duration = Duration::from_secs(3600);
+const OVER_AFTER: Duration = Duration::from_secs(3600);
 /// How long a stack gets to settle once its operations are cancelled. A wait condition whose signal
 /// is lost would hold it for twelve hours.
 const SETTLES_WITHIN: Duration = Duration::from_secs(240);
@@ -26,7 +27,7 @@ const SETTLES_WITHIN: Duration = Duration::from_secs(240);
 pub fn runs(stacks: &[Stack], backend: &str, now: i64) -> BTreeMap<String, bool> {
     let mut runs = BTreeMap::new();
     for stack in stacks {
-        if let Some(run) = maker(stack, backend) {
+        if let Some((run, _)) = maker(stack).filter(|(_, used)| *used == backend) {
             let is_old = now - stack.deployed_at > OVER_AFTER.as_secs().cast_signed();
             *runs.entry(run.to_owned()).or_insert(true) &= is_old;
         }
@@ -34,30 +35,63 @@ pub fn runs(stacks: &[Stack], backend: &str, now: i64) -> BTreeMap<String, bool>
     runs
 }
 
-/// `listed` adds the stacks of another release, whose scenarios may have other names.
-pub async fn clean_up(backend: &Backend, run: &str, listed: &[Stack], options: &str) -> Finding {
-    let removed = remove_all(backend, run, listed).await;
-    let again = format!("run `longhaul verify --clean {run}{options}`");
-    removed
-        .unwrap_or_else(|cause| error(&format!("stacks may be left: {cause}"), &again))
-        .named(CHECK)
+pub struct Cleaner<'a> {
+    pub backend: &'a Backend,
+    /// How many stacks are deleted at once. More would be throttled past their `ServiceTimeout`.
+    pub lanes: usize,
+    /// They end each command that it suggests.
+    pub options: &'a str,
 }
 
-async fn remove_all(backend: &Backend, run: &str, listed: &[Stack]) -> Result<Finding> {
-    let is_ours = |stack: &Stack| maker(stack, &backend.stack.name) == Some(run);
+impl Cleaner<'_> {
+    /// `listed` adds the stacks of another release, whose scenarios may have other names.
+    pub async fn clean_up(&self, run: &str, listed: &[Stack], report: &Report) -> Finding {
+        let left = |cause| {
+            report.note_failure(&cause);
+            let fix = format!("mend that, and run {}", self.command(run));
+            error(&format!("stacks may be left: {cause}"), &fix)
+        };
+        remove_all(self.backend, run, listed, self.lanes).await.unwrap_or_else(left).named(CHECK)
+    }
+
+    pub fn command(&self, run: &str) -> String {
+        format!("`longhaul verify --clean {run}{}`", self.options)
+    }
+}
+
+async fn stacks_of(backend: &Backend, run: &str, listed: &[Stack]) -> Result<Vec<Stack>> {
     let known = scenarios::all().into_iter().map(|scenario| stack_name(run, scenario.name));
-    let listed = listed.iter().filter(|stack| is_ours(stack)).map(|stack| stack.name.clone());
+    let listed = listed.iter().map(|stack| stack.name.clone());
+    let listed = listed.filter(|name| name.starts_with(&stack_name(run, "")));
     let mut stacks = Vec::new();
     for name in known.chain(listed).collect::<BTreeSet<_>>() {
-        stacks
-            .extend(patiently(async || backend.session.stack(&name).await).await?.filter(is_ours));
+        let stack = patiently(async || backend.session.stack(&name).await).await?;
+        match stack.as_ref().and_then(maker) {
+            Some((_, used)) if used != backend.stack.name => {
+                let text = format!("the run used another backend; pass --backend {used}");
+                return Err(CliError::Refused(text));
+            }
+            Some((its_run, _)) if its_run == run => stacks.extend(stack),
+            _ => {}
+        }
     }
+    Ok(stacks)
+}
+
+async fn remove_all(
+    backend: &Backend,
+    run: &str,
+    listed: &[Stack],
+    lanes: usize,
+) -> Result<Finding> {
+    let stacks = stacks_of(backend, run, listed).await?;
     // The others' Deletes need the handler, so it stays if any of them does.
     let (tools, users): (Vec<_>, Vec<_>) =
         stacks.iter().partition(|it| it.name == stack_name(run, TOOLS));
     let mut failures = Vec::new();
     for group in [users, tools] {
-        for removed in join_all(group.iter().map(|stack| remove(backend, &stack.id))).await {
+        let removals = stream::iter(group).map(|stack| remove(backend, &stack.id));
+        for removed in removals.buffer_unordered(lanes).collect::<Vec<_>>().await {
             failures.extend(removed?);
         }
     }
@@ -110,7 +144,7 @@ async fn remove(backend: &Backend, id: &str) -> Result<Option<String>> {
                 }
                 if !given_up.is_empty() {
                     failure = failure.or(reason);
-                    patiently(async || session.delete_stack_retaining(id, &given_up).await).await?;
+                    patiently(async || session.remove_stack(id, &given_up).await).await?;
                 }
             }
             "DELETE_IN_PROGRESS" => {}
@@ -120,7 +154,7 @@ async fn remove(backend: &Backend, id: &str) -> Result<Option<String>> {
                 if !status.ends_with("_IN_PROGRESS")
                     || (is_stuck && status == "CREATE_IN_PROGRESS") =>
             {
-                patiently(async || session.delete_stack(id).await).await?;
+                patiently(async || session.remove_stack(id, &[]).await).await?;
                 is_asked = true;
             }
             _ => cancel_work(backend, id).await,

@@ -32,12 +32,14 @@ impl Estimate {
             busy_until.sort_unstable();
             busy_until[0] += seconds(scenario);
         }
-        // The cleanup deletes the tools after all the others.
-        let alone = first.iter().map(seconds).sum::<u64>() + 2 * DEPLOYMENT_SECONDS;
+        let stacks = first.len() + others.len();
+        // The cleanup keeps to the lanes too, and deletes the tools after all the others.
+        let cleanup = (stacks.saturating_sub(1).div_ceil(lanes) + 1) as u64 * DEPLOYMENT_SECONDS;
+        let alone = first.iter().map(seconds).sum::<u64>() + cleanup;
         let with_deletes: u64 =
             first.iter().chain(others).map(|it| seconds(it) + DEPLOYMENT_SECONDS).sum();
         Self {
-            stacks: first.len() + others.len(),
+            stacks,
             minutes: (alone + busy_until.into_iter().max().unwrap_or(0)).div_ceil(60),
             cents: (with_deletes as f64 / 60.0 * DOLLARS_A_MINUTE * 100.0).ceil() as u64,
         }
@@ -63,6 +65,7 @@ mod tests {
         for check in all.iter().flat_map(|scenario| scenario.checks()) {
             assert!(manual.contains(&format!("`{check}`")), "{check}");
         }
-        assert!(Estimate::of(&all[..2], &all[2..], 3, 120).minutes > 2 * minutes);
+        let in_a_new_account = Estimate::of(&all[..2], &all[2..], 3, 120).minutes;
+        assert!(manual.contains(&format!("takes about {in_a_new_account} minutes")));
     }
 }

@@ -21,6 +21,7 @@ use clap::builder::PossibleValuesParser;
 use futures_util::{StreamExt, stream};
 use longhaul_core::duration;
 
+use self::cleanup::Cleaner;
 use self::estimate::Estimate;
 use self::player::Player;
 use self::report::Report;
@@ -53,7 +54,7 @@ pub struct Verify {
     permissions_boundary: Option<String>,
 
     /// A further tag for the stacks and their resources
-    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = key_and_value)]
+    #[arg(long = "tag", value_name = "KEY=VALUE", value_parser = tag)]
     tags: Vec<(String, String)>,
 
     /// What stands in for CloudFormation's hour, from 30s to 5m
@@ -87,6 +88,13 @@ fn arn(text: &str) -> Result<String, &'static str> {
         .ok_or("give the whole ARN, such as arn:aws:iam::123456789012:…")
 }
 
+/// A stack's tags reach its functions and roles, and some checks need one that has not opted in.
+fn tag(text: &str) -> Result<(String, String), &'static str> {
+    let (key, value) = key_and_value(text)?;
+    let is_reserved = key == "longhaul" || key.starts_with("longhaul-");
+    (!is_reserved).then_some((key, value)).ok_or("that key is Longhaul's own; choose another")
+}
+
 fn run_id(text: &str) -> Result<String, &'static str> {
     let is_one = text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
     is_one
@@ -102,8 +110,11 @@ fn service_timeout(text: &str) -> Result<u64, String> {
 /// `options` end each command that it suggests.
 pub async fn verify(args: Verify, backend: &Backend, options: &str) -> Result<ExitCode> {
     let place = format!("{} and {}", backend.session.account_id().await?, backend.session.region);
+    let functions = usize::try_from(doctor::concurrency(&backend.session).await?).unwrap_or(0);
+    let lanes = (functions / FUNCTIONS_A_STACK).max(1);
+    let cleaner = Cleaner { backend, lanes, options };
     if let Some(run) = &args.clean {
-        return clean(&args, run.as_deref(), backend, &place, options).await;
+        return clean(&args, run.as_deref(), &cleaner, &place).await;
     }
     let mut run = Run::new(&args, &backend.stack);
     let first = [scenarios::of_the_macro(), scenarios::tools()];
@@ -111,8 +122,6 @@ pub async fn verify(args: Verify, backend: &Backend, options: &str) -> Result<Ex
     if !args.only.is_empty() {
         others = others.into_iter().filter_map(|scenario| scenario.only(&args.only)).collect();
     }
-    let functions = usize::try_from(doctor::concurrency(&backend.session).await?).unwrap_or(0);
-    let lanes = (functions / FUNCTIONS_A_STACK).max(1);
 
     let can_run = |scenario: &&Scenario| run.lack(scenario.needs).is_none();
     let [before, beside] =
@@ -137,7 +146,7 @@ pub async fn verify(args: Verify, backend: &Backend, options: &str) -> Result<Ex
     let (interrupt, id) = (Interrupt::default(), run.id.clone());
     let work = async {
         play(&mut run, (&first, &others, lanes), backend, &report, &interrupt).await;
-        cleanup::clean_up(backend, &id, &[], options).await
+        cleaner.clean_up(&id, &[], &report).await
     };
     report.add(tokio::select! {
         biased;
@@ -145,7 +154,7 @@ pub async fn verify(args: Verify, backend: &Backend, options: &str) -> Result<Ex
             return Err(CliError::Permanent(format!("Ctrl-C cannot be caught: {error}")));
         }
         () = interrupt.again.notified() => {
-            let fix = format!("run `longhaul verify --clean {id}{options}`");
+            let fix = format!("run {}", cleaner.command(&id));
             warning("interrupted, so stacks are left", &fix).named(cleanup::CHECK)
         }
         cleaned = work => cleaned,
@@ -184,10 +193,10 @@ async fn play(
 async fn clean(
     args: &Verify,
     named: Option<&str>,
-    backend: &Backend,
+    cleaner: &Cleaner<'_>,
     place: &str,
-    options: &str,
 ) -> Result<ExitCode> {
+    let backend = cleaner.backend;
     let listed = backend.session.all_stacks().await?;
     let runs = match named {
         Some(run) => [(run.to_owned(), true)].into(),
@@ -209,15 +218,15 @@ async fn clean(
     }
     let report = Report::new(args.format, vec![cleanup::CHECK; runs.len().max(1)]);
     if runs.is_empty() {
-        report.add(ok("No run has left a stack").named(cleanup::CHECK));
+        report.add(ok("No run on this backend has left a stack").named(cleanup::CHECK));
     }
     for (run, is_over) in runs {
         report.add(if is_over {
-            cleanup::clean_up(backend, &run, &listed, options).await
+            cleaner.clean_up(&run, &listed, &report).await
         } else {
             let detail =
                 format!("the run {run} deployed within the last hour, and may still be going");
-            let fix = format!("if it is not, run `longhaul verify --clean {run}{options}`");
+            let fix = format!("if it is not, run {}", cleaner.command(&run));
             warning(&detail, &fix).named(cleanup::CHECK)
         });
     }

@@ -6,25 +6,15 @@ use longhaul_core::Code;
 use super::scenario::Judged;
 use super::seen::Stage::{End, Start};
 use super::seen::{Seen, Url, require, same};
-use crate::operate::aws::Event;
 use crate::operate::finding::{Finding, note, skipped, warning, wrong};
 
 /// A chain of wait conditions is planned for handles that live about twelve hours.
 const LEAST_HANDLE_LIFE: i64 = 11 * 3600 + 55 * 60;
 
-/// The events since the stack began to roll back, oldest first.
-fn in_the_rollback(seen: &Seen) -> impl Iterator<Item = &Event> {
-    seen.events.iter().rev().skip_while(|event| event.status != "UPDATE_ROLLBACK_IN_PROGRESS")
-}
-
+/// The stack's events cannot tell, as they may show an update for which no request was sent.
 pub fn reverse_update(seen: &Seen) -> Judged {
-    let of_db = in_the_rollback(seen).filter(|event| event.logical_id == "Db");
-    let mut statuses: Vec<_> = of_db.map(|event| event.status.as_str()).collect();
-    statuses.dedup();
-    Ok(note(&format!(
-        "In the rollback of a replacement, the resource went through {}",
-        statuses.join(", ")
-    )))
+    let article = if seen.operation("Db", "Rollback").is_ok() { "an" } else { "no" };
+    Ok(note(&format!("The rollback of a replacement sends {article} Update before its Delete")))
 }
 
 pub fn cancelled_update(seen: &Seen) -> Judged {
@@ -141,7 +131,9 @@ pub fn macro_parameters(seen: &Seen) -> Judged {
 
 /// The stack is complete, so the macro in `tools.yaml` has run.
 pub fn macro_rights(_: &Seen) -> Judged {
-    Ok(note("A macro's function needs no resource policy: the rights of whoever deploys invoke it"))
+    Ok(note(
+        "A macro's function needs no resource policy, so your rights or the service role's invoke it",
+    ))
 }
 
 /// Whether IAM let the backend call the alias.
@@ -176,11 +168,23 @@ pub fn untagged_alias(seen: &Seen) -> Judged {
 /// The emulator gives one answer to each question, and these are the others.
 #[cfg(test)]
 mod tests {
+    use longhaul_core::view::{OperationView, Status};
+
     use super::super::seen::tests::call;
     use super::super::seen::{Call, WAIT_CONDITION};
     use super::*;
     use crate::operate::aws::Stack;
-    use crate::operate::samples::{events, stack};
+    use crate::operate::samples::{events, operation, stack};
+
+    #[test]
+    fn a_reverse_update_is_one_that_the_backend_got() {
+        let after = |is_rollback| {
+            let view = OperationView { is_rollback, ..operation("Db", Status::Succeeded) };
+            reverse_update(&Seen { operations: vec![view], ..Seen::default() }).unwrap().detail
+        };
+        assert!(after(true).contains("sends an Update"));
+        assert!(after(false).contains("sends no Update"));
+    }
 
     #[test]
     fn a_handle_of_well_under_twelve_hours_is_an_error() {

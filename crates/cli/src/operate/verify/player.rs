@@ -97,7 +97,9 @@ impl Player<'_> {
         }
         let (session, id) = (&self.backend.session, &earlier.stack.id);
         let taken = if step.action == Action::Delete {
-            Ok(patiently(async || session.delete_stack(id).await).await.map(|()| id.clone())?)
+            Ok(patiently(async || session.remove_stack(id, &[]).await)
+                .await
+                .map(|()| id.clone())?)
         } else {
             let (name, trial) =
                 (stack_name(&self.run.id, scenario.name), self.run.trial(scenario, step)?);

@@ -8,7 +8,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::{Value, json};
 
 use crate::operate::aws::Backend;
-use crate::operate::finding::{Finding, Health, wrong};
+use crate::operate::finding::{Finding, Health, error};
 use crate::operate::output::{clean, say, warn_lines};
 use crate::operate::{CliError, Format, Result};
 
@@ -33,10 +33,16 @@ impl Report {
         Self { format, expected, findings: RefCell::default(), is_uncertain: Cell::default(), bar }
     }
 
-    pub fn unchecked(&self, error: &CliError) -> Finding {
-        self.is_uncertain.set(true);
-        let fix = "docs/verify.md has the policy that this command needs";
-        Finding { fix: Some(fix.to_owned()), ..wrong(&format!("not checked: {error}")) }
+    pub fn note_failure(&self, cause: &CliError) {
+        if !matches!(cause, CliError::Refused(_)) {
+            self.is_uncertain.set(true);
+        }
+    }
+
+    pub fn unchecked(&self, cause: &CliError) -> Finding {
+        self.note_failure(cause);
+        let fix = "mend that, and run this again. docs/verify.md has the policy that it needs";
+        error(&format!("not checked: {cause}"), fix)
     }
 
     pub fn add(&self, mut finding: Finding) {

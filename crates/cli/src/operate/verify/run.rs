@@ -37,13 +37,11 @@ pub fn stack_name(run: &str, scenario: &str) -> String {
     format!("{PREFIX}-{run}-{scenario}")
 }
 
-/// The run on this backend that made the stack. Its name and its tags must agree.
-pub fn maker<'a>(stack: &'a Stack, backend: &str) -> Option<&'a str> {
-    let run = stack.tags.get(RUN_TAG)?;
-    let is_ours = stack.name.starts_with(&stack_name(run, ""))
-        && stack.tags.get(BACKEND_TAG)? == backend
-        && stack.root_id.is_none();
-    is_ours.then_some(run)
+/// The run that made the stack, and that run's backend. The stack's name and its tags must agree.
+pub fn maker(stack: &Stack) -> Option<(&str, &str)> {
+    let (run, backend) = (stack.tags.get(RUN_TAG)?, stack.tags.get(BACKEND_TAG)?);
+    let agree = stack.name.starts_with(&stack_name(run, "")) && stack.root_id.is_none();
+    agree.then_some((run, backend))
 }
 
 impl Run {
@@ -226,10 +224,16 @@ mod tests {
         let run = run("");
         let ours =
             Stack { name: stack_name(&run.id, "job"), tags: run.tags.clone(), ..Stack::default() };
-        assert_eq!(maker(&ours, "prod"), Some(run.id.as_str()));
-        assert_eq!(maker(&ours, "test"), None);
-        assert_eq!(maker(&Stack { name: "shop".into(), ..ours.clone() }, "prod"), None);
-        assert_eq!(maker(&Stack { tags: BTreeMap::new(), ..ours.clone() }, "prod"), None);
-        assert_eq!(maker(&Stack { root_id: Some("arn".into()), ..ours }, "prod"), None);
+        assert_eq!(maker(&ours), Some((run.id.as_str(), "prod")));
+        assert_eq!(maker(&Stack { name: "shop".into(), ..ours.clone() }), None);
+        assert_eq!(maker(&Stack { tags: BTreeMap::new(), ..ours.clone() }), None);
+        assert_eq!(maker(&Stack { root_id: Some("arn".into()), ..ours }), None);
+    }
+
+    #[test]
+    fn longhauls_own_tags_cannot_be_given() {
+        let is_taken = |tag| Line::try_parse_from(["verify", "--tag", tag]).is_ok();
+        let tags = ["team=longhaul", "longhaul=prod", "longhaul-job=prod"];
+        assert_eq!(tags.map(is_taken), [true, false, false]);
     }
 }

@@ -137,7 +137,7 @@ impl Seen {
     /// Requires the status. Any other gives the stack's own reason, and the likely fix.
     pub fn ended(&self, status: &str) -> Result<(), Finding> {
         if let Some(refusal) = &self.refusal {
-            return Err(error(&format!("CloudFormation refused the request: {refusal}"), DEPLOYER));
+            return Err(error(&format!("CloudFormation refused the request: {refusal}"), REFUSED));
         }
         if self.stack.status == status {
             return Ok(());
@@ -169,6 +169,8 @@ impl Seen {
     }
 }
 
+const REFUSED: &str = "check --tag and --role-arn. That role must trust CloudFormation, and whoever \
+                       deploys needs the policy in docs/verify.md";
 const DEPLOYER: &str = "give your profile, or the role in --role-arn, the policy in docs/verify.md";
 const ROLES: &str = "if the account's roles need a boundary, pass --permissions-boundary. Otherwise \
                      give your profile, or the role in --role-arn, the policy in docs/verify.md";
