@@ -25,6 +25,7 @@ PARAMETERS ?=
 ACCOUNT ?=
 #: MINUTES=65  lets it run the job of 65 minutes; 740 adds those of about 12 hours, and 2220 that of 37
 MINUTES ?= 0
+#: RELEASED_BINARIES=DIR  in test-upgrade, take the binaries of each release from DIR/<commit>
 #: SEED=123  the first seed of test-new-seeds (default: from the hash of the commit's crates/)
 SEED ?= $(shell echo $$((0x0$$(git rev-parse --verify HEAD:crates 2> /dev/null | cut -c 1-12))))
 
@@ -165,7 +166,7 @@ dist/SHA256SUMS:
 test-dist: $(VENV)/installed binaries dist/SHA256SUMS ## Run the zips in dist/: this processor's on the emulator, the other's under qemu
 	$(HARNESS) emulated --bundle dist/backend -- $(PYTEST) $(or $(TESTS),$(DIST_TESTS))
 
-test-upgrade: $(VENV)/installed binaries ## Upgrade release 0.1.0 in mid-operation (needs the git history)
+test-upgrade: $(VENV)/installed binaries ## Upgrade releases 0.1.0 and 0.2.0 in mid-operation (needs the git history)
 	$(BIN)/pytest tests/release/test_upgrade.py
 
 deploy: $(VENV)/installed $(VENV)-lambda/installed ## Build the backend, and deploy it to your AWS account with sam

@@ -12,6 +12,7 @@ from botocore import xform_name
 from harness.waiting import wait_for
 from support import SERVICE_TIMEOUT
 from support.cli import printed
+from support.jobs import QUEUE, WAIT_FOR_A_FILE, arn
 from support.observe import executions, history, log_lines, wait_until_idle
 from support.templates import (
     get_att,
@@ -23,30 +24,7 @@ from support.templates import (
     transformed,
 )
 
-QUEUE = {
-    "Start": {"Call": "sqs:CreateQueue"},
-    "Id": "Start.QueueUrl",
-    "Poll": {
-        "Call": "sqs:GetQueueAttributes",
-        "With": {"QueueUrl": "Id"},
-        "Parameters": {"AttributeNames": ["All"]},
-    },
-    "Succeeded": "Poll.Attributes.QueueArn != null",
-    "Data": {"Arn": "Poll.Attributes.QueueArn"},
-    "Delete": {"Call": "sqs:DeleteQueue", "With": {"QueueUrl": "Id"}},
-}
 SOON = {"Timeouts": {"Create": "20s"}, "Polling": {"Interval": "2s"}}
-
-# The emulator runs the script on this machine, with its arguments in the environment.
-WAIT_FOR_A_FILE = """
-import os, time
-while not os.path.exists(os.environ["until"]):
-    time.sleep(0.5)
-"""
-
-
-def arn(service, resource, region="${AWS::Region}"):
-    return {"Fn::Sub": f"arn:${{AWS::Partition}}:{service}:{region}:${{AWS::AccountId}}:{resource}"}
 
 
 @pytest.fixture

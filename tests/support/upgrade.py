@@ -2,20 +2,20 @@
 
 from harness.stacks import Stack
 from support.handlers import Handler, deploy_handlers
-from support.templates import get_att, long_running, transformed
+from support.templates import get_att, long_running, ref, transformed
 
 STATEFUL = ("Table", "Bucket", "StartFunction", "StateMachine", "CallbackFunctionUrl")
 
 
 def upgrade_in_mid_operation(backend, install, expand_as_before=lambda template: template):
-    """`backend` was deployed by sam. `install()` upgrades it, and returns what it printed."""
+    """`install()` upgrades `backend`, and returns what it printed."""
     cloud = backend.cloud
     handler = Handler(backend, deploy_handlers(backend), backend.name)
 
-    def definition(size):
+    def definition(size, **outputs):
         db = handler.resource(**long_running(Size=size))
         db["Properties"]["ServiceToken"] = {"Fn::ImportValue": f"{backend.name}-ServiceToken"}
-        return transformed(Db=db, outputs={"Endpoint": get_att("Db", "Endpoint")})
+        return transformed(Db=db, outputs={"Endpoint": get_att("Db", "Endpoint")} | outputs)
 
     def state():
         (described,) = cloud.client("cloudformation").describe_stacks(StackName=backend.name)[
@@ -43,6 +43,9 @@ def upgrade_in_mid_operation(backend, install, expand_as_before=lambda template:
 
     handler.release()
     assert stack.expect("CREATE_COMPLETE").outputs == {"Endpoint": "small.example"}
+    # Without the new output there may be nothing to update, which CloudFormation refuses.
+    stack.update(definition("small", Id=ref("Db"))).expect("UPDATE_COMPLETE")
+    assert stack.outputs == {"Endpoint": "small.example", "Id": "db-1"}
     stack.update(definition("large")).expect("UPDATE_COMPLETE")
     stack.delete().expect("DELETE_COMPLETE")
     assert handler.history() == [("Create", None), ("Update", "db-1"), ("Delete", "db-1")]
