@@ -1,6 +1,7 @@
 //! Records that a release wrote, with the views and the due time that it gave for each. Those of
 //! format 1 hold its every variant, and every optional field both set and unset. Those of format 2
-//! add the variants and fields that release 0.2.0 wrote in 3,000 seeded histories.
+//! add the variants and fields that release 0.2.0 wrote in 3,000 seeded histories. Those of
+//! format 3 add what release 0.3.0 wrote in the stories of `races` and `recipes`.
 
 use std::collections::BTreeSet;
 
@@ -12,6 +13,8 @@ use serde_json::{Value, json};
 
 const FORMAT_1: &str = include_str!("format-1.jsonl");
 const FORMAT_2: &str = include_str!("format-2.jsonl");
+const FORMAT_3: &str = include_str!("format-3.jsonl");
+const FILES: [&str; 3] = [FORMAT_1, FORMAT_2, FORMAT_3];
 
 #[derive(Deserialize)]
 struct Golden {
@@ -23,12 +26,8 @@ struct Golden {
 
 impl Golden {
     fn all() -> impl Iterator<Item = (usize, Self)> {
-        (1..).zip(
-            FORMAT_1
-                .lines()
-                .chain(FORMAT_2.lines())
-                .map(|line| serde_json::from_str(line).unwrap()),
-        )
+        let lines = FILES.into_iter().flat_map(str::lines);
+        (1..).zip(lines.map(|line| serde_json::from_str(line).unwrap()))
     }
 
     fn open(&self) -> Resource {
@@ -49,10 +48,14 @@ fn content(record: &str) -> Value {
 
 #[test]
 fn the_files_are_as_they_were_released() {
-    let digests = [FORMAT_1, FORMAT_2].map(|file| Digest::of(&file.lines().collect::<Vec<_>>()));
+    let digests = FILES.map(|file| Digest::of(&file.lines().collect::<Vec<_>>()));
     assert_eq!(
         digests.each_ref().map(Digest::as_str),
-        ["1b4f053bad28407b788c7b7a1e986965", "e14a91b703a61a73769c7e6c0790cbc3"],
+        [
+            "1b4f053bad28407b788c7b7a1e986965",
+            "e14a91b703a61a73769c7e6c0790cbc3",
+            "5dfd1d20f8bca31726c0deb20dc90354"
+        ],
         "add a new file for a new format"
     );
 }
@@ -70,8 +73,8 @@ fn every_record_opens_whole() {
         assert_eq!(content(resource.to_json().expose()), expected, "{line}");
         let mut views: Vec<_> = resource.views(golden.at).map(|(view, _)| json!(view)).collect();
         // A view may gain fields.
-        for view in views.iter_mut().filter_map(Value::as_object_mut) {
-            view.retain(|key, _| golden.views[0].get(key).is_some());
+        for (index, view) in views.iter_mut().filter_map(Value::as_object_mut).enumerate() {
+            view.retain(|key, _| golden.views[index].get(key).is_some());
         }
         assert_eq!(json!(views), golden.views, "{line}");
         // The first release let a signal wait for the sweep's pause, which a handle may not outlast.
@@ -93,6 +96,24 @@ fn keep_id_has_its_released_name() {
     let resource = Resource::from_json(&Secret::new(record.to_string())).unwrap();
 
     assert_eq!(content(resource.to_json().expose())["operations"][0]["plan"]["keep_id"], true);
+}
+
+/// The records hold only some codes, and one that had a new name would be read as no code.
+#[test]
+fn every_code_has_its_released_name() {
+    let codes = "INVALID_REQUEST HANDLER_MISSING_OR_UNTAGGED HANDLER_NOT_CALLABLE HANDLER_FAILED \
+        HANDLER_CRASHED HANDLER_TIMED_OUT HANDLER_OVERRAN REPLY_LOST UNAVAILABLE BAD_RESULT \
+        RESPONSE_TOO_LARGE ID_CHANGED_ON_DELETE LATE_REPLACEMENT NO_REPLACEMENT JOB_FAILED \
+        TIMED_OUT SUPERSEDED ENDED_BY_HAND BACKEND_FAILED";
+    let mut records = Golden::all().map(|(_, golden)| json!(golden.record));
+    let mut record = records.find(|it| it["operations"][0]["reason_code"].is_string()).unwrap();
+    for code in codes.split(' ') {
+        record["operations"][0]["reason_code"] = code.into();
+
+        let resource = Resource::from_json(&Secret::new(record.to_string())).unwrap();
+
+        assert_eq!(content(resource.to_json().expose())["operations"][0]["reason_code"], code);
+    }
 }
 
 #[test]

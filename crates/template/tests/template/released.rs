@@ -1,4 +1,4 @@
-//! What release 0.1.0 made of the templates in `tests/released/inputs`.
+//! What each release made of the templates in `tests/released`. Those of 0.1.0 are in `inputs`.
 //!
 //! Deployed stacks hold these logical IDs and orders, so the files are never written again.
 
@@ -155,12 +155,24 @@ fn with_the_rights_of_then(now: &Value, then: &Value) -> Value {
     now
 }
 
+/// Of a later release's one template: its expansion now, and then.
+fn expansions_of(release: &str) -> (Value, Value) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released").join(release);
+    let then = serde_json::from_slice(&fs::read(folder.join("expanded.json")).unwrap());
+    (expand(&folder.join("input.yaml")), then.unwrap())
+}
+
 /// Links, hold relays and a job's role, as release 0.2.0 made them.
 #[test]
 fn a_template_expands_as_it_did_in_the_second_release() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released/0.2.0");
-    let then: Value =
-        serde_json::from_slice(&fs::read(folder.join("expanded.json")).unwrap()).unwrap();
-    let now = with_the_rights_of_then(&expand(&folder.join("input.yaml")), &then);
+    let (now, then) = expansions_of("0.2.0");
+    let now = with_the_rights_of_then(&now, &then);
     assert_eq!(as_released(&now, &then), then);
+}
+
+/// Grants for handlers, relays for roles, a shared role and `Always`, as release 0.3.0 made them.
+#[test]
+fn a_template_expands_as_it_did_in_the_third_release() {
+    let (now, then) = expansions_of("0.3.0");
+    assert_eq!(now, then);
 }

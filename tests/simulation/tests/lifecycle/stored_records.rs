@@ -27,6 +27,8 @@ struct Fixture {
     left_behind: Vec<String>,
 }
 
+const JOB_FUNCTION: &str = "longhaul-job";
+
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("fixtures")
 }
@@ -57,6 +59,19 @@ fn new_world(seed: u64) -> World {
         }
         Outcome::Return(result(&call))
     });
+    world.handler(JOB_FUNCTION, async |call| {
+        call.sleep(seconds(10)).await;
+        let given = &call.event["Parameters"];
+        let is_running = given["Id"] == "slow" && call.now() < EPOCH + minutes(80);
+        let is_purging = call.now() < EPOCH + minutes(20);
+        let response = match call.event["Operation"].as_str().unwrap() {
+            "Start" => json!({"Id": given["Size"]}),
+            "Get" => json!({"State": if is_running { "RUNNING" } else { "DONE" }, "Rows": 7}),
+            "Items" if is_purging => json!({"Keys": [call.now().millis() / 60_000]}),
+            _ => json!({}),
+        };
+        Outcome::Return(json!({"Response": response}))
+    });
     always(&world, "classic", Value::Null);
     world
 }
@@ -73,11 +88,18 @@ fn gist(put: &Put) -> Value {
     json!([put.body["Status"], put.body["PhysicalResourceId"], put.body["Data"]])
 }
 
-/// Creates are left out: one whose call is lost with the old function is made again.
+/// A handler's Creates are left out: one whose call is lost with the old function is made again. So
+/// are a job's reads, and the repeats of its other calls.
 fn later_work(world: &World, after: Time) -> Vec<Value> {
     let calls = world.calls().into_iter().filter(|call| call.at >= after);
-    let calls =
-        calls.filter(|call| call.function != "is-complete" && call.request_type() != "Create");
+    let (of_jobs, calls): (Vec<_>, Vec<_>) = calls.partition(|call| call.function == JOB_FUNCTION);
+    let mut of_jobs: Vec<_> = (of_jobs.iter().map(|call| &call.event))
+        .filter(|event| event["Operation"] != "Get" && event["Operation"] != "Items")
+        .map(|event| json!([event["Token"], event["Operation"], event["Parameters"]]))
+        .collect();
+    of_jobs.dedup();
+    let calls = (calls.into_iter())
+        .filter(|call| call.function != "is-complete" && call.request_type() != "Create");
     let gist = |call: Call| {
         json!([
             call.operation_id(),
@@ -87,7 +109,7 @@ fn later_work(world: &World, after: Time) -> Vec<Value> {
             call.event["Longhaul"]["Previous"]
         ])
     };
-    calls.map(gist).collect()
+    calls.map(gist).chain(of_jobs).collect()
 }
 
 #[test]
@@ -120,7 +142,7 @@ fn every_stored_record_opens_and_runs_to_the_end_that_it_had() {
 /// Runs a story, and returns a snapshot from the middle of it.
 type Story = fn(&World, &Stack) -> Snapshot;
 
-const STORIES: [(&str, Story); 19] = [
+const STORIES: [(&str, Story); 25] = [
     ("first-call-in-flight", |world, stack| {
         stack.begin_deploy(Template::of(Database::polled()));
         after(world, seconds(10))
@@ -231,7 +253,73 @@ const STORIES: [(&str, Story); 19] = [
         stack.delete().is(DeleteComplete);
         snapshot
     }),
+    ("job-running-and-then-deleted", |world, stack| {
+        let job = job("slow").setting("Job.Delete", by_id("etl:Delete"));
+        stack.begin_deploy(Template::of(job.setting("Timeouts.Create", "3h")).expanded());
+        let snapshot = after(world, minutes(70));
+        stack.wait().is(CreateComplete);
+        world.run_for(hours(1));
+        stack.delete().is(DeleteComplete);
+        snapshot
+    }),
+    ("job-failure-held-for-its-stop", |world, stack| {
+        world.run_for(minutes(60));
+        stack.begin_deploy(Template::of(job("slow").setting("Timeouts.Create", "10m")));
+        after(world, minutes(15))
+    }),
+    ("job-pausing", |world, stack| {
+        stack.begin_deploy(Template::of(job("quick").setting("Job.For", "30m")));
+        after(world, minutes(10))
+    }),
+    ("delete-between-its-rounds", |world, stack| {
+        let job = job("quick").setting("Job.Delete", by_id("etl:Delete"));
+        let job = job.setting("Job.Delete.Read", by_id("etl:Items"));
+        let job = job.setting("Job.Delete.While", "Read.Keys").setting("Timeouts.Delete", "50m");
+        stack.deploy(Template::of(job)).is(CreateComplete);
+        stack.begin_delete();
+        after(world, minutes(5))
+    }),
+    ("run-still-to-be-kept", |world, stack| {
+        let template = |size| Template::of(job(size).setting("OncePer", "db-1"));
+        stack.begin_deploy(template("first"));
+        let snapshot = once_stored(world, "KeepRun");
+        stack.wait().is(CreateComplete);
+        for size in ["second", "first"] {
+            world.run_for(hours(1));
+            stack.deploy(template(size)).is(UpdateComplete);
+        }
+        snapshot
+    }),
+    ("update-whose-rollback-was-skipped", |world, stack| {
+        let database = Database::polled().setting("Rollback", "skip");
+        stack.deploy(Template::of(&database));
+        let update = || Template::of(database.clone().sized("large"));
+        stack.deploy(update().failing_after(minutes(10))).is(UpdateRollbackComplete);
+        let snapshot = after(world, hours(1));
+        stack.deploy(update()).is(UpdateComplete);
+        snapshot
+    }),
 ];
+
+/// Its run has the ID `size`. The run `slow` ends 80 minutes into the story, and any other at once.
+fn job(size: &str) -> Database {
+    let definition = json!({
+        "Start": {"Call": "etl:Start"},
+        "Id": "Start.Id",
+        "NewIds": true,
+        "Poll": by_id("etl:Get"),
+        "Succeeded": "Poll.State == 'DONE'",
+        "Failed": "Poll.State == 'FAILED'",
+        "Data": {"Rows": "Poll.Rows"},
+        "Stop": by_id("etl:Stop"),
+    });
+    let role = "arn:aws:iam::111122223333:role/etl";
+    Database::driven_by(json!({"Job": definition, "Role": role})).sized(size)
+}
+
+fn by_id(call: &str) -> Value {
+    json!({"Call": call, "With": {"Id": "Id"}})
+}
 
 fn long(database: Database) -> Database {
     [Create, Update, Delete]

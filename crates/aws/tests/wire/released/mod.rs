@@ -6,6 +6,7 @@
 mod table;
 mod v0_1_0;
 mod v0_2_0;
+mod v0_3_0;
 
 use std::collections::BTreeMap;
 

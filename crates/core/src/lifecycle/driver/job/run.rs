@@ -228,3 +228,37 @@ pub(super) fn attributes<'a>(
     known.retain(|_, value| !value.is_null());
     Attributes::new(&known, job.definition.data_holds_a_secret(source))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn runs_in(value: &Value) -> Vec<&Value> {
+        match value {
+            Value::Object(all) if all.contains_key("PhysicalId") => vec![value],
+            Value::Object(all) => all.values().flat_map(runs_in).collect(),
+            Value::Array(all) => all.iter().flat_map(runs_in).collect(),
+            _ => Vec::new(),
+        }
+    }
+
+    /// A record holds a run as opaque JSON, so it would open whole though a field had a new name.
+    #[test]
+    fn every_released_run_is_read_whole() {
+        let second = include_str!("../../../../tests/golden/format-2.jsonl");
+        let third = include_str!("../../../../tests/golden/format-3.jsonl");
+        for file in [second, third] {
+            let records = file.lines().map(|line| serde_json::from_str::<Value>(line).unwrap());
+            let records = records.collect();
+            let runs = runs_in(&records);
+            assert!(runs.len() >= 10);
+            for stored in runs {
+                let read = serde_json::json!(Run::read(&Raw::of(stored)).unwrap());
+                for (field, value) in stored.as_object().unwrap() {
+                    // Only 0.2.0 reads that one. A rollback now goes by `PhysicalId` and `Work`.
+                    assert!(&read[field] == value || field == "InPlace", "{field}");
+                }
+            }
+        }
+    }
+}
