@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::{Jobs, has_delete, is_named_in, run_label};
 use crate::checks::{Check, Findings};
 use crate::cloud::Clock;
+use crate::cloudformation::{Holding, Request};
 use crate::job_api::{ApiCall, DeleteReads, Reply, Run};
 
 impl Jobs<'_> {
@@ -51,10 +52,20 @@ impl Jobs<'_> {
                 continue;
             };
             // A deployment that completes with it has taken it back.
-            if !journal.kept.iter().any(|kept| kept.at > retained.at && self.is_in(run, kept)) {
+            let is_back = |kept: &Holding| kept.at > retained.at && self.is_in(run, kept);
+            if !journal.kept.iter().any(is_back) && !self.has_replaced(run, &retained.id) {
                 add(run, &format!(" was retained at {}, but deleted", Clock(retained.at)));
             }
         }
+    }
+
+    /// Whether the ID is a stand-in that made no run, and the stack held this run by its own ID.
+    fn has_replaced(self, run: &Run, id: &str) -> bool {
+        let names_it = |delete: &Request| {
+            delete.event["PhysicalResourceId"].as_str().is_some_and(|id| run.is_named_by(id))
+        };
+        (id.starts_with("longhaul-") && !self.runs_on(run).any(|it| self.goes_by(it, id)))
+            && self.deletes_of(run).any(names_it)
     }
 
     /// A job with a `Delete` must fail where its name is taken, unless its look-up was denied.
