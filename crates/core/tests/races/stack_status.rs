@@ -1,6 +1,6 @@
 //! The stack is asked for its status where the record cannot tell what a request is.
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::story::*;
 
@@ -33,14 +33,35 @@ fn an_ordinary_life_does_not_ask() {
     assert_eq!((story.responses.len(), story.status_reads), (3, 0));
 }
 
+fn with_relays(size: &str) -> Value {
+    let mut properties = polled(size);
+    properties["Longhaul"]["Timeouts"]["Delete"] = "3h".into();
+    properties["Longhaul"]["Expanded"] = json!({"Relays": "3"});
+    properties
+}
+
+#[test]
+fn a_long_delete_is_not_left_to_relays_if_the_stack_may_be_going_back_to_the_original() {
+    for (status, expected) in [("DELETE_IN_PROGRESS", "SUCCESS"), ("AccessDenied", "FAILED")] {
+        let [small, large, huge] = ["small", "large", "huge"].map(with_relays);
+        let mut story = created(&small);
+        story.returns(json!({"IsComplete": true}));
+        for (id, from, to) in [("A", &small, &large), ("B", &large, &huge)] {
+            story.update(id, from, to);
+            story.names("B");
+            story.returns(json!({"IsComplete": true}));
+        }
+        story.stack_status = status;
+        story.delete("B", &huge);
+
+        story.wait_minutes(56);
+
+        assert_eq!((story.responses.len(), story.last("Status")), (4, expected));
+    }
+}
+
 #[test]
 fn a_long_delete_is_left_to_relays_only_if_no_other_delete_can_stop_the_stack() {
-    let with_relays = |size| {
-        let mut properties = polled(size);
-        properties["Longhaul"]["Timeouts"]["Delete"] = "3h".into();
-        properties["Longhaul"]["Expanded"] = json!({"Relays": "3"});
-        properties
-    };
     for (deletes_both, expected) in [(false, "SUCCESS"), (true, "FAILED")] {
         let (small, large) = (with_relays("small"), with_relays("large"));
         let mut story = created(&small);

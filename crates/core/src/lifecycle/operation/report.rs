@@ -95,7 +95,9 @@ impl Operation {
         let error = self.work.last_error().map(|it| it.message.as_str());
         let news = [("progress", self.work.progress()), ("error", error)];
         news.into_iter()
-            .filter_map(|(what, text)| Some(format!(" Last {what}: {}.", text?)))
+            .filter_map(|(what, text)| {
+                Some(format!(" Last {what}: {}.", text?.trim_end_matches('.')))
+            })
             .collect()
     }
 }

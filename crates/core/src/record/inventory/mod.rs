@@ -98,8 +98,8 @@ impl Inventory {
     pub fn is_the_only_one(&self, key: PhysicalKey) -> bool {
         // After --disable-rollback, a stack that retried a replacement can still go back to the original.
         if let Origin::Replacing(original) = self[key].origin
-            && self.entries.get(&original).is_some_and(|original| !original.is_deleted())
-            && self[key].last_work_failed()
+            && let Some(original) = self.get(original).filter(|it| !it.is_deleted())
+            && (self[key].last_work_failed() || original.may_be_restored)
         {
             return false;
         }

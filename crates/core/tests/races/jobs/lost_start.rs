@@ -170,3 +170,19 @@ fn a_start_is_waited_for_but_a_poll_that_hangs_is_soon_made_again() {
     story.is("DONE");
     assert_eq!(story.outcome(), ("SUCCESS", "A"));
 }
+
+#[test]
+fn a_time_out_quotes_the_last_error_with_one_full_stop() {
+    let mut story = creating(&job("small", &[]));
+    story.starts("A");
+    let mut busy = refused("Throttling");
+    busy["Failure"]["Message"] = "Slow down.".into();
+    story.aws("Get", busy.clone());
+
+    story.wait_minutes(56);
+    story.returns(busy);
+    story.wait_minutes(5);
+
+    let reasons = story.responses.iter().map(|it| it["Reason"].to_string()).collect::<String>();
+    assert!(reasons.contains("Slow down. "), "{reasons}");
+}
