@@ -60,7 +60,11 @@ impl Resource {
                 // A needless wait costs five minutes, and a role that goes too soon costs the Delete.
                 let is_leaving =
                     matches!(context.stack, StackStatus::Deleting | StackStatus::Unreadable);
-                let expects_a_delete = has_run_to_delete(&self.shared.inventory, is_leaving);
+                // A deployment gets past a failed Update by trying it again, or by removing the resource.
+                let may_be_removed = context.stack == StackStatus::Deploying
+                    && self.shared.history.last_update().is_some_and(|last| !last.succeeded);
+                let expects_a_delete =
+                    has_run_to_delete(&self.shared.inventory, is_leaving || may_be_removed);
                 if index == 1 && expects_a_delete {
                     self.shared.hold.expect_a_delete(now);
                 }

@@ -214,3 +214,19 @@ fn it_keeps_the_role_for_a_delete_that_fails_between_two_relays() {
 
     assert_eq!(relay_status(&story), Some(json!("FAILED")));
 }
+
+#[test]
+fn in_a_cleanup_it_waits_for_a_resource_that_was_removed_after_its_update_had_failed() {
+    let small = job("small", &[]);
+    let mut story = finished(&small);
+    story.update("A", &small, &job("large", &[]));
+    story.aws("Start", refused("Invalid"));
+    story.stack_status = "UPDATE_COMPLETE_CLEANUP_IN_PROGRESS";
+    story.delete("relay", &relay());
+    assert_eq!(relay_status(&story), None);
+
+    story.delete("A", &small);
+    story.aws("Delete", ok());
+
+    assert_eq!(relay_status(&story), Some(json!("SUCCESS")));
+}
