@@ -54,7 +54,7 @@ fn the_files_are_as_they_were_released() {
         [
             "1b4f053bad28407b788c7b7a1e986965",
             "e14a91b703a61a73769c7e6c0790cbc3",
-            "5dfd1d20f8bca31726c0deb20dc90354"
+            "d46c35465dac63dc21eb6d4d23f19999"
         ],
         "add a new file for a new format"
     );

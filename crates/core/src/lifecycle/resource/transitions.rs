@@ -201,12 +201,7 @@ impl Resource {
                 self.end(at, outcome, now);
             }
             FirstMove::Call if self.operations.must_wait_for_a_delete(op, inventory) => {}
-            FirstMove::Call => {
-                if op.kind() == Kind::Delete && op.is_a_job() {
-                    self.shared.inventory.note_delete_begun(target);
-                }
-                self.operations[at].unblock(&self.shared.inventory, now)
-            }
+            FirstMove::Call => self.operations[at].unblock(inventory, now),
         }
     }
 

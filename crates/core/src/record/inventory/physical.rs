@@ -55,9 +55,6 @@ pub(crate) struct Physical {
     pub irreversible: Irreversible,
     /// A Delete of it has ended, or CloudFormation has given it up, so no other request need come for it.
     pub had_a_delete: bool,
-    /// A job's Delete of it has begun, so it may be gone before any poll shows that. Format 3.
-    #[serde(default, skip_serializing_if = "crate::format::is_default")]
-    pub may_be_gone: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,7 +128,6 @@ impl Physical {
             failures: Failures::default(),
             irreversible: Irreversible::default(),
             had_a_delete: false,
-            may_be_gone: false,
         }
     }
 

@@ -32,10 +32,6 @@ pub(crate) struct WorkReport<'a> {
 }
 
 impl Inventory {
-    pub fn note_delete_begun(&mut self, key: PhysicalKey) {
-        self.entry(key).may_be_gone = true;
-    }
-
     pub fn note_delete_ended(&mut self, key: PhysicalKey, succeeded: bool) {
         let physical = self.entry(key);
         physical.had_a_delete = true;

@@ -43,10 +43,9 @@ impl Inputs<'_> {
         let is_it = |run: Run| self.means(id, &run);
         // An older run's Delete may have taken effect unseen, and freed its name.
         let may_be_freed = |physical: &Physical| {
-            let has_left =
-                physical.had_a_delete || (self.kind == Kind::Update && physical != self.target);
+            let was_replaced = self.kind == Kind::Update && physical != self.target;
             start.repeat() == Repeat::Unsafe
-                && (physical.may_be_gone || (has_left && definition.delete.is_some()))
+                && (physical.had_a_delete || (was_replaced && definition.delete.is_some()))
         };
         let standing = self.inventory.all().filter(|(_, it)| !it.is_deleted() && !may_be_freed(it));
         let is_known = standing.filter_map(|(_, physical)| Run::of(physical)).any(is_it);
