@@ -1,6 +1,6 @@
 //! Stack operations: forward, rollback, cleanup and deletion.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -8,7 +8,7 @@ use longhaul_core::Kind;
 use serde_json::{Map, Value};
 
 use super::journal::{Holding, Phase};
-use super::provision::{Change, Deployed, Resources};
+use super::provision::{Change, Deployed, ROLE, Resources};
 use super::stack::Status;
 use super::template::{Declared, declarations, resolve};
 use super::walk::walk;
@@ -301,6 +301,7 @@ impl Deployer {
             leaving.map(|one| (one.clone(), false)).chain(strays).collect()
         };
         let (deleted, dropped_one) = (RefCell::new(Vec::new()), RefCell::new(false));
+        let has_failed = Cell::new(false);
         // Only now can anything tell that a Delete has not really finished.
         let take_as_gone = |needing: Option<&String>| {
             let deleted = deleted.borrow();
@@ -315,7 +316,9 @@ impl Deployer {
         };
         let work = async |(one, is_stray): &(Deployed, bool)| {
             let name = &one.declared.logical_id;
-            if one.is_native() && !is_stray {
+            // Once the stack has heard of a failure, `KeptItsRole` judges which roles must stay.
+            let is_spare_role = one.declared.resource_type == ROLE && has_failed.get();
+            if one.is_native() && !is_stray && !is_spare_role {
                 take_as_gone(Some(name));
             }
             match self.remove(one, *is_stray, phase).await {
@@ -323,7 +326,10 @@ impl Deployer {
                     deleted.borrow_mut().extend(request.map(|at| (one.declared.clone(), at)))
                 }
                 Err(_) if phase == Phase::Cleanup => *dropped_one.borrow_mut() = true,
-                Err(reason) => return Err(reason),
+                Err(reason) => {
+                    has_failed.set(true);
+                    return Err(reason);
+                }
             }
             let mut state = self.state.borrow_mut();
             match is_stray {

@@ -20,7 +20,7 @@ use crate::executor::{Latch, unless};
 
 const HANDLE: &str = "AWS::CloudFormation::WaitConditionHandle";
 const WAIT_CONDITION: &str = "AWS::CloudFormation::WaitCondition";
-const ROLE: &str = "AWS::IAM::Role";
+pub(super) const ROLE: &str = "AWS::IAM::Role";
 const CANCELLED: &str = "Resource operation cancelled";
 
 pub(crate) type Resources = BTreeMap<String, Deployed>;
