@@ -31,6 +31,7 @@ use self::state_machine::StateMachine;
 pub(crate) use self::work::Work;
 use crate::base::ids::{OperationId, PhysicalId};
 use crate::base::kind::Kind;
+use crate::base::raw::Raw;
 use crate::base::time::Time;
 use crate::cloudformation::outcome::{Outcome, Reason};
 use crate::context::CallbackAddress;
@@ -39,6 +40,7 @@ use crate::control::view::HandlerView;
 use crate::handler::{Mailbox, Reply, Target};
 use crate::pacing::end_event::RunKey;
 use crate::record::finished::Finished;
+use crate::record::inventory::PhysicalKey;
 use crate::record::task::Task;
 use crate::settings::{Handler, HandlerSetting};
 
@@ -260,6 +262,8 @@ pub(crate) struct Decision {
     pub is_configured: bool,
     /// A person is told that the resource is still there.
     pub leftover: Option<Finding>,
+    /// Another resource that the call may have worked on, with its new `Private`.
+    pub also_changes: Option<(PhysicalKey, Raw)>,
     pub next: Then,
 }
 
@@ -306,7 +310,14 @@ impl Decision {
 
 impl From<Then> for Decision {
     fn from(next: Then) -> Self {
-        Self { id: None, is_id_doubtful: false, is_configured: false, leftover: None, next }
+        Self {
+            id: None,
+            is_id_doubtful: false,
+            is_configured: false,
+            leftover: None,
+            also_changes: None,
+            next,
+        }
     }
 }
 

@@ -237,6 +237,10 @@ impl Resource {
             let id = self.shared.inventory[op.scope().target()].best_id().clone();
             self.shared.report_left_behind(why, op.id(), id, now);
         }
+        if let Some((key, private)) = decision.also_changes {
+            self.shared.inventory.set_private(key, private);
+            self.shared.inventory.note_failed_work(key, &self.operations[at].change().work);
+        }
         if decision.is_configured {
             self.operations[at].note_configured(&mut self.shared, now);
         }

@@ -617,3 +617,20 @@ fn a_rolled_back_run_is_listed_if_it_took_its_name_from_an_unfinished_delete() {
 
     assert_eq!((story.outcome(), &story.left_behind[..]), (("SUCCESS", "B"), &["A".into()][..]));
 }
+
+#[test]
+fn a_rollback_runs_again_if_a_lost_start_gave_the_name_of_the_original() {
+    let (first, second, back) = (named("A", "small"), named("B", "small"), named("A", "large"));
+    let mut story = finished(&first);
+    story.stack_status = "UPDATE_IN_PROGRESS";
+    story.update("A", &first, &second);
+    story.starts("B");
+    story.is("DONE");
+    story.update("B", &second, &back);
+    story.aws("Start", lost());
+
+    story.stack_status = "UPDATE_ROLLBACK_IN_PROGRESS";
+    story.update("A", &back, &first);
+
+    assert_eq!(story.starts("A")["Parameters"]["Size"], "small");
+}

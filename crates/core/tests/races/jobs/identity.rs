@@ -180,3 +180,22 @@ fn a_create_may_take_a_name_that_a_delete_has_freed_before_a_poll_showed_that() 
         assert_eq!(story.outcome(), ("SUCCESS", "A"));
     }
 }
+
+#[test]
+fn an_update_with_no_delete_may_take_a_name_that_a_running_delete_has_freed() {
+    let awaited = [("/Job/Delete/UntilError", json!(["NotFound"]))];
+    let (small, large) = (job("small", &awaited), job("large", &awaited));
+    let mut story = finished(&small);
+    story.deploys("A", &small, &large, "B");
+    story.delete("A", &small);
+    story.aws("Delete", ok());
+    story.is("DELETING");
+
+    story.update("B", &large, &job("small", &[("/Job/Delete", json!(false))]));
+    story.is("DELETING");
+    story.starts("A");
+
+    assert!(!story.responses.iter().any(|it| it.to_string().contains("earlier run")));
+    story.is("DONE");
+    assert_eq!(story.outcome(), ("SUCCESS", "A"));
+}

@@ -39,7 +39,7 @@ pub(crate) fn was_there(inventory: &Inventory, id: &PhysicalId) -> bool {
     newest.and_then(|(_, it)| Run::of(it)).is_some_and(|run| run.was_there)
 }
 
-fn has_a_delete_step(physical: &Physical) -> bool {
+pub(super) fn has_a_delete_step(physical: &Physical) -> bool {
     Run::of(physical).is_some_and(|run| run.kept.has_a_delete())
 }
 

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::delete::has_a_delete_step;
 use super::inputs::Inputs;
 use super::refresh::Basis;
 use super::run::{Place, Run};
@@ -11,7 +12,7 @@ use crate::base::raw::Raw;
 use crate::cloudformation::request::Properties;
 use crate::job::{Repeat, Step};
 use crate::record::history::LastUpdate;
-use crate::record::inventory::Physical;
+use crate::record::inventory::{Physical, PhysicalKey};
 
 impl Inputs<'_> {
     /// Whether this ID, in the job's account and region, is that run's.
@@ -44,8 +45,9 @@ impl Inputs<'_> {
         // An older run's Delete may have taken effect unseen, and freed its name.
         let may_be_freed = |physical: &Physical| {
             let was_replaced = self.kind == Kind::Update && physical != self.target;
+            let has_a_delete = definition.delete.is_some() || has_a_delete_step(physical);
             start.repeat() == Repeat::Unsafe
-                && (physical.had_a_delete || (was_replaced && definition.delete.is_some()))
+                && (physical.had_a_delete || (was_replaced && has_a_delete))
         };
         let standing = self.inventory.all().filter(|(_, it)| !it.is_deleted() && !may_be_freed(it));
         let is_known = standing.filter_map(|(_, physical)| Run::of(physical)).any(is_it);
@@ -70,10 +72,17 @@ impl Inputs<'_> {
         })
     }
 
-    /// A `Start` with no reply may have run again on the resource, if it gave the resource's name. This
-    /// is the resource's run, marked so that a rollback does not take it to stand.
-    pub(super) fn run_that_may_be_changed(self, start: &Step) -> Option<Raw> {
-        let mut run = self.earlier_run().filter(|run| self.is_in_the_place_of(run))?;
+    /// After `--disable-rollback`, a `Start` may give the name of a resource that was replaced, and
+    /// that a rollback can still restore.
+    pub(super) fn other_run_that_may_be_changed(self, start: &Step) -> Option<(PhysicalKey, Raw)> {
+        let mut others = self.inventory.all().filter(|(_, it)| it.exists() && *it != self.target);
+        others.find_map(|(key, it)| Some((key, self.run_that_may_be_changed(start, Run::of(it))?)))
+    }
+
+    /// A `Start` with no reply may have run again on a resource, if it gave the resource's name. This
+    /// is that resource's run, marked so that a rollback does not take it to stand.
+    pub(super) fn run_that_may_be_changed(self, start: &Step, run: Option<Run>) -> Option<Raw> {
+        let mut run = run.filter(|run| self.is_in_the_place_of(run))?;
         let keeps_the_id = !self.job.has_new_ids()
             && match self.new_run(&Value::Null) {
                 Ok(new) => new.id == run.id,

@@ -28,13 +28,16 @@ impl JobRun {
         if !exchange.work.has_reached_a_handler() {
             return error.retry(exchange).unwrap_or_else(failed);
         }
-        if let Some(run) = inputs(job, exchange).run_that_may_be_changed(step) {
+        let known = inputs(job, exchange);
+        let also_changes = known.other_run_that_may_be_changed(step);
+        if let Some(run) = known.run_that_may_be_changed(step, known.earlier_run()) {
             exchange.work.private = Secret::new(Some(run));
         }
         // Once a Start may have run, whatever goes wrong with a repeat may be that one's doing.
         let applies = |find| inputs(job, exchange).applies(find, None) == Ok(true);
         self.can_find = job.definition.find.as_ref().is_some_and(applies);
-        repeat_if_safe(step, error, exchange).unwrap_or_else(|it| self.look_for_run(it, exchange))
+        let repeated = repeat_if_safe(step, error, exchange);
+        Decision { also_changes, ..repeated.unwrap_or_else(|it| self.look_for_run(it, exchange)) }
     }
 
     /// `Start` had effect and reported an error. Its run fails, and is stopped and deleted as any other.
