@@ -257,6 +257,20 @@ MUTATIONS = [
     ),
     Mutation(
         None,
+        "a run that may have been retained is deleted",
+        "note_perhaps_retained",
+        "return;",
+        "NothingDestroyed",
+    ),
+    Mutation(
+        None,
+        "a retained run returns to the stack, though the stack is not rolling back",
+        "parse(status: &str",
+        "return Self::Unknown;",
+        "WaitedForTheWork",
+    ),
+    Mutation(
+        None,
         "a Delete lists its run, and does not delete it",
         "spare",
         "return Some(FirstMove::LeaveBehind(Finding::NotMadeByARun));",

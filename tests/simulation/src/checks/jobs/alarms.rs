@@ -93,7 +93,7 @@ impl Jobs<'_> {
             || (!self.was_seen_to_go(run, recorded_by) && !self.is_surely_wanted(run, alarm.at))
     }
 
-    /// A run with no `Stop` is meant to run on.
+    /// A run with no `Stop` is meant to run on. One that may be someone else's is not followed.
     fn may_run_on(self, run: &Run, time: Time) -> bool {
         let saw_its_end = |call: &ApiCall| {
             (call.operation == "Get" && call.reply == Reply::Response && run.ends_at <= call.at)
@@ -101,7 +101,9 @@ impl Jobs<'_> {
         };
         (self.api.shape.has_stop && !run.is_update)
             && !self.calls_for(run).any(saw_its_end)
-            && (time < run.ends_at + minutes(2) || self.has_met_trouble(run))
+            && (time < run.ends_at + minutes(2)
+                || self.has_met_trouble(run)
+                || self.may_seem_foreign(run))
     }
 
     pub(super) fn was_seen_to_go(self, run: &Run, time: Time) -> bool {

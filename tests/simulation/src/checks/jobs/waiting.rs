@@ -28,7 +28,7 @@ impl Jobs<'_> {
                 {
                     continue;
                 }
-                false if self.evidence.could_not_ask(request) => continue,
+                false if self.went_back_on_a_guess(index, request) => continue,
                 false if self.needs_no_run_that_stands(index, request, time) => continue,
                 false => "with a run that the stack had let go",
             };
@@ -112,6 +112,16 @@ impl Jobs<'_> {
                 journal.kept.iter().filter(|it| (left.at..request.sent_at).contains(&it.at));
             request.phase == Phase::Forward && !since.any(|it| self.is_in(run, it))
         })
+    }
+
+    /// Whether the stack's status could not be read for this work, in this request or in those for
+    /// the same work just before it.
+    fn went_back_on_a_guess(self, index: usize, request: &Request) -> bool {
+        let earlier =
+            self.requests().rev().filter(|(at, it)| *at <= index && it.kind != Kind::Delete);
+        earlier
+            .take_while(|(_, it)| is_same_work(it.properties(), request.properties()))
+            .any(|(_, it)| self.evidence.could_not_ask(it))
     }
 
     /// Undoing Updates that ran nothing on the resource leaves whatever was there, sound or not.
