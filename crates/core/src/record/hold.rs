@@ -100,8 +100,9 @@ impl Hold {
 
     pub fn note_delete_failed(&mut self, run: PhysicalKey, relays: Option<HoldRelays>, now: Time) {
         self.expect_a_delete(now);
-        // It may fail after one relay's time is up, and before the next has come.
-        let is_next_to_come = self.kept_role.is_none() && self.reach(relays, now).is_some();
+        // It may fail before the first relay has come, or between two.
+        let is_next_to_come =
+            self.kept_role.is_none() && (self.used == 0 || self.reach(relays, now).is_some());
         if self.is_stack_leaving && (self.has_relays() || is_next_to_come) {
             let last_relay = self.used + u32::from(!self.has_relays());
             self.kept_role = Some(KeptRole { run, last_relay });

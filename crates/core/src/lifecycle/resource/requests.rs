@@ -201,6 +201,13 @@ impl Resource {
         self.recall_run(target, &request.properties);
         self.report_rolled_back(request, now);
         self.shared.hold.forget_failure();
+        // The role's relays follow only one run's Delete, so they may come after another's has failed.
+        if context.stack == StackStatus::Deleting
+            && request.settings().job().is_some_and(|job| job.definition.delete.is_some())
+            && !self.shared.inventory.is_the_only_one(target)
+        {
+            self.shared.hold.is_stack_leaving = true;
+        }
         // The cleanup of a replaced resource shows that its Update can no longer be rolled back.
         let (inventory, history) = (&self.shared.inventory, &mut self.shared.history);
         if history

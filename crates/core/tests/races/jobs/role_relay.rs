@@ -230,3 +230,27 @@ fn in_a_cleanup_it_waits_for_a_resource_that_was_removed_after_its_update_had_fa
 
     assert_eq!(relay_status(&story), Some(json!("SUCCESS")));
 }
+
+#[test]
+fn it_keeps_the_role_for_an_original_whose_delete_failed_before_it_came() {
+    for (status, expected) in
+        [("DELETE_IN_PROGRESS", "FAILED"), ("UPDATE_COMPLETE_CLEANUP_IN_PROGRESS", "SUCCESS")]
+    {
+        let (small, large) = (job("small", &[]), job("large", &[]));
+        let mut story = finished(&small);
+        story.update("A", &small, &large);
+        story.starts("B");
+        story.is("DONE");
+        story.stack_status = status;
+        story.delete("A", &small);
+        story.aws("Delete", refused("InUse"));
+        story.stack_status = "DELETE_IN_PROGRESS";
+        story.delete("B", &large);
+        story.aws("Delete", ok());
+
+        story.delete("relay", &relay());
+        story.wait_minutes(5);
+
+        assert_eq!(relay_status(&story), Some(json!(expected)), "{status}");
+    }
+}
