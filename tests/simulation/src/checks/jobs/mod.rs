@@ -97,7 +97,9 @@ impl<'a> Jobs<'a> {
     }
 
     fn has_met_trouble(self, run: &Run) -> bool {
-        let last = self.calls_for(run).next_back().map_or(run.began_at, |call| call.at);
+        let replied_at =
+            |call: &ApiCall| self.evidence.calls[call.invocation].ended_at.unwrap_or(call.at);
+        let last = self.calls_for(run).next_back().map_or(run.began_at, replied_at);
         self.evidence.faults(run.began_at - PUT_HELD_UP..last + PUT_HELD_UP) > 0
             || self.calls_for(run).any(|call| call.reply != Reply::Response)
     }
