@@ -199,3 +199,22 @@ fn an_update_with_no_delete_may_take_a_name_that_a_running_delete_has_freed() {
     story.is("DONE");
     assert_eq!(story.outcome(), ("SUCCESS", "A"));
 }
+
+#[test]
+fn a_namesake_of_a_run_that_was_spared_gets_an_id_of_its_own_and_is_deleted() {
+    let [east, north, west] = ["eu-west-1", "eu-north-1", "us-west-2"].map(named);
+    let mut story = finished(&east);
+    let held = story.deploys("A", &east, &north, "A");
+    story.update(&held, &north, &east);
+    story.starts("A");
+    story.is("FAILED");
+    story.stack_status = "UPDATE_ROLLBACK_IN_PROGRESS";
+    story.update(&held, &east, &north);
+    story.stack_status = "UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS";
+    story.delete("A", &east);
+    story.makes_no_call();
+
+    assert_eq!(story.deploys(&held, &north, &west, "A"), WEST);
+
+    assert_eq!(story.cleans_up(WEST, &west), "us-west-2");
+}

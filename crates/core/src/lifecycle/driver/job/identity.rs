@@ -20,9 +20,10 @@ impl Inputs<'_> {
         run.id == id && self.is_in_the_place_of(run)
     }
 
-    /// The runs of all resources that the record knows and has not deleted, newest first.
-    pub fn known_runs(self) -> impl Iterator<Item = Run> {
-        let kept = self.inventory.all().rev().filter(|(_, physical)| !physical.is_deleted());
+    /// The runs of all resources that the record knows and that may still be there, newest first.
+    fn known_runs(self) -> impl Iterator<Item = Run> {
+        let all = self.inventory.all().rev();
+        let kept = all.filter(|(_, it)| !it.is_deleted() || it.is_perhaps_retained);
         kept.filter_map(|(_, physical)| Run::of(physical))
     }
 
