@@ -45,7 +45,13 @@ impl Jobs<'_> {
             let Some(run) = journal.deleted.get(index).and_then(|it| self.held_in(it)) else {
                 continue;
             };
+            // Two failed tries can each get a Delete for one ID, and only one have the step.
+            let is_contradicted = |other: &Request| {
+                (!has_delete(other) && other.sent_at <= *time)
+                    && other.event["PhysicalResourceId"] == request.event["PhysicalResourceId"]
+            };
             let is_in_doubt = self.has_come_back(run)
+                || self.deletes_of(run).any(is_contradicted)
                 || self.may_seem_foreign(run)
                 || self.requests().any(|(at, earlier)| {
                     (at < *index && earlier.kind == Kind::Update) && evidence.could_not_ask(earlier)
