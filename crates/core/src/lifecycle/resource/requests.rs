@@ -89,6 +89,7 @@ impl Resource {
     }
 
     fn create(&mut self, request: &Request, context: &Context, now: Time) {
+        self.report_rolled_back(request, now);
         let target = self.shared.inventory.add_for_create(request);
         self.shared.history.forget_update();
         self.shared.hold.begin_deployment();

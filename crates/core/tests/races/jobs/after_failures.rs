@@ -634,3 +634,20 @@ fn a_rollback_runs_again_if_a_lost_start_gave_the_name_of_the_original() {
 
     assert_eq!(story.starts("A")["Parameters"]["Size"], "small");
 }
+
+#[test]
+fn a_create_shows_that_a_rolled_back_replacement_got_no_delete() {
+    let (small, large) = (job("small", &[]), job("large", &[]));
+    let mut story = finished(&small);
+    story.update("A", &small, &large);
+    story.starts("B");
+    story.is("DONE");
+    story.stack_status = "UPDATE_ROLLBACK_IN_PROGRESS";
+    story.update("A", &large, &small);
+    assert_eq!(story.left_behind, [""; 0]);
+
+    story.wait_minutes(60);
+    story.create(&small);
+
+    assert_eq!(story.left_behind, ["B"]);
+}
