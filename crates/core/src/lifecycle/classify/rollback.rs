@@ -85,12 +85,15 @@ pub(super) fn original_to_restore(
     let original =
         original.filter(|key| !has_new_ids || shared.inventory[*key].is_settled_at(work));
     let original = original.filter(|key| changed.contains(&&shared.inventory[*key].declared))?;
-    let is_certain = stack == StackStatus::RollingBackUpdate
+    let is_rolling_back = stack == StackStatus::RollingBackUpdate;
+    let is_certain = is_rolling_back
         || !shared.history.last_update()?.succeeded
         || request.changed_handle().is_some();
     if !is_certain {
         request.settings().job()?;
         shared.inventory.note_perhaps_retained(original);
+    } else if is_rolling_back && request.settings().job().is_some() {
+        shared.inventory.note_restored(original);
     }
     Some(original)
 }

@@ -36,6 +36,9 @@ pub(crate) struct Physical {
     /// It may have been retained before it came back into the stack, so no Delete of it makes a call.
     #[serde(default, skip_serializing_if = "crate::format::is_default")]
     pub is_perhaps_retained: bool,
+    /// A job went back to it while the stack was rolling back.
+    #[serde(default, skip_serializing_if = "crate::format::is_default")]
+    pub(super) was_restored: bool,
     /// Its replacement got a Delete while the stack's status could not be read, perhaps in a rollback.
     #[serde(default, skip_serializing_if = "crate::format::is_default")]
     pub(super) may_be_restored: bool,
@@ -118,6 +121,7 @@ impl Physical {
             has_default_id: false,
             is_reused: false,
             is_perhaps_retained: false,
+            was_restored: false,
             may_be_restored: false,
             declared: declared.clone(),
             issued_at: None,

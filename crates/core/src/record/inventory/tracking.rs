@@ -124,6 +124,10 @@ impl Inventory {
         self.entry(key).is_perhaps_retained = true;
     }
 
+    pub fn note_restored(&mut self, key: PhysicalKey) {
+        self.entry(key).was_restored = true;
+    }
+
     /// A rollback that came for `named` restores `target` to these properties.
     pub fn note_rollback(&mut self, named: PhysicalKey, target: PhysicalKey, declared: &Digest) {
         self.entry(target).declared = declared.clone();
@@ -271,6 +275,10 @@ impl Inventory {
         for physical in self.entries.values_mut().filter(|_| stack == StackStatus::Deploying) {
             let has_succeeded = physical.last_work_succeeded();
             physical.is_perhaps_retained &= !(physical.is_reused && has_succeeded);
+        }
+        // No rollback deletes what it restored. So that was an Update, cancelled on its way.
+        if stack == StackStatus::CleaningUpRollback && self[key].was_restored {
+            self.note_perhaps_retained(key);
         }
         let Origin::Replacing(original) = self[key].origin else { return };
         let has_succeeded = self[key].last_work_succeeded();

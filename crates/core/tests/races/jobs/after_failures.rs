@@ -651,3 +651,25 @@ fn a_create_shows_that_a_rolled_back_replacement_got_no_delete() {
 
     assert_eq!(story.left_behind, ["B"]);
 }
+
+#[test]
+fn a_retained_run_is_not_deleted_when_the_revert_that_brought_it_back_was_cancelled_at_once() {
+    let (small, large) = (job("small", &[]), job("large", &[]));
+    for (status, is_spared) in
+        [("UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS", true), ("DELETE_IN_PROGRESS", false)]
+    {
+        let mut story = finished(&small);
+        story.update("A", &small, &large);
+        story.starts("B");
+        story.is("DONE");
+        story.stack_status = "UPDATE_ROLLBACK_IN_PROGRESS";
+        story.update("B", &large, &small);
+        assert_eq!(story.outcome(), ("SUCCESS", "A"));
+        story.stack_status = status;
+
+        story.delete("A", &small);
+
+        assert_eq!(story.returns(ok()).is_none(), is_spared, "{status}");
+        assert_eq!(story.left_behind.len(), usize::from(is_spared), "{status}");
+    }
+}
