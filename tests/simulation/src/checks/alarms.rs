@@ -62,7 +62,12 @@ fn none_names_a_settled_database(evidence: &Evidence, findings: &mut Findings) {
     let alarms = evidence.cloud.left_behind.borrow();
     let is_a_job = |alarm: &Alarm| evidence.job_api.is_some() && alarm.resource.logical_id == JOB;
     for alarm in alarms.iter().filter(|alarm| alarm.original.is_none() && !is_a_job(alarm)) {
-        let things = evidence.ledger.things.iter().enumerate();
+        // A later Create may have the same RequestId, and so the same default ID.
+        let was_asked_for = |(_, thing): &(usize, &Thing)| {
+            let origin = thing.maker.and_then(|maker| evidence.origins[maker]);
+            origin.is_none_or(|origin| evidence.journal.requests[origin].sent_at <= alarm.at)
+        };
+        let things = evidence.ledger.things.iter().enumerate().filter(was_asked_for);
         let mut named = things.filter(|(_, thing)| evidence.is_about(alarm, thing)).peekable();
         let is_settled = |(index, thing): (usize, &Thing)| {
             was_seen_to_go(evidence, index, alarm) || is_surely_wanted(evidence, thing, alarm.at)
