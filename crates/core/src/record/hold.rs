@@ -59,9 +59,9 @@ pub(crate) struct Hold {
     kept_role: Option<KeptRole>,
 }
 
-/// A run's Delete has failed in the stack's deletion, beside the relays of its role. The next try needs
-/// that role, so those relays fail too until the run is gone. Later ones come only if a person has
-/// retained these.
+/// A run's Delete has failed in the stack's deletion, beside or just before the relays of its role. The
+/// next try needs that role, so those relays fail too until the run is gone. Later ones come only if a
+/// person has retained these.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 struct KeptRole {
     run: PhysicalKey,

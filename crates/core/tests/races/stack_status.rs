@@ -57,6 +57,12 @@ fn a_long_delete_is_not_left_to_relays_if_the_stack_may_be_going_back_to_the_ori
         story.wait_minutes(56);
 
         assert_eq!((story.responses.len(), story.last("Status")), (4, expected));
+        if expected == "FAILED" {
+            story.stack_status = "DELETE_IN_PROGRESS";
+            story.delete("B", &huge);
+            story.wait_minutes(56);
+            assert_eq!((story.responses.len(), story.last("Status")), (5, "SUCCESS"));
+        }
     }
 }
 

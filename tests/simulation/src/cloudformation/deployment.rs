@@ -301,7 +301,7 @@ impl Deployer {
             leaving.map(|one| (one.clone(), false)).chain(strays).collect()
         };
         let (deleted, dropped_one) = (RefCell::new(Vec::new()), RefCell::new(false));
-        let has_failed = Cell::new(false);
+        let a_relay_has_failed = Cell::new(false);
         // Only now can anything tell that a Delete has not really finished.
         let take_as_gone = |needing: Option<&String>| {
             let deleted = deleted.borrow();
@@ -316,8 +316,8 @@ impl Deployer {
         };
         let work = async |(one, is_stray): &(Deployed, bool)| {
             let name = &one.declared.logical_id;
-            // Once the stack has heard of a failure, `KeptItsRole` judges which roles must stay.
-            let is_spare_role = one.declared.resource_type == ROLE && has_failed.get();
+            // Once a relay has told the stack of a failure, `KeptItsRole` judges which roles must stay.
+            let is_spare_role = one.declared.resource_type == ROLE && a_relay_has_failed.get();
             if one.is_native() && !is_stray && !is_spare_role {
                 take_as_gone(Some(name));
             }
@@ -327,7 +327,9 @@ impl Deployer {
                 }
                 Err(_) if phase == Phase::Cleanup => *dropped_one.borrow_mut() = true,
                 Err(reason) => {
-                    has_failed.set(true);
+                    if one.properties["Longhaul"]["Relay"].is_object() {
+                        a_relay_has_failed.set(true);
+                    }
                     return Err(reason);
                 }
             }

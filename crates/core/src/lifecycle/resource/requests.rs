@@ -205,7 +205,7 @@ impl Resource {
         // The role's relays follow only one run's Delete, so they may come after another's has failed.
         if context.stack == StackStatus::Deleting
             && request.settings().job().is_some_and(|job| job.definition.delete.is_some())
-            && !self.shared.inventory.is_the_only_one(target)
+            && self.shared.inventory.has_another_to_delete(target)
         {
             self.shared.hold.is_stack_leaving = true;
         }

@@ -268,6 +268,15 @@ impl Inventory {
         }
     }
 
+    /// Whether the stack may hold a resource beside `key` whose Delete has yet to end.
+    pub fn has_another_to_delete(&self, key: PhysicalKey) -> bool {
+        self.all().any(|(other, it)| {
+            (other != key && it.is_intact())
+                && it.cfn_id.is_some()
+                && it.tracking != Tracking::LeftStack
+        })
+    }
+
     /// The Delete of a replacement is either the resource's last, or a rollback's cleanup. The stack's
     /// status says which, and so whether the stack still holds the original.
     pub fn note_what_is_deleted(&mut self, key: PhysicalKey, stack: StackStatus) {
@@ -288,7 +297,7 @@ impl Inventory {
         };
         match stack {
             StackStatus::Deploying | StackStatus::Deleting if has_succeeded && is_newest => {
-                original.tracking = Tracking::LeftStack
+                (original.tracking, original.may_be_restored) = (Tracking::LeftStack, false)
             }
             StackStatus::CleaningUpRollback => original.tracking = Tracking::InStack,
             StackStatus::Unreadable => original.may_be_restored = true,

@@ -254,3 +254,22 @@ fn it_keeps_the_role_for_an_original_whose_delete_failed_before_it_came() {
         assert_eq!(relay_status(&story), Some(json!(expected)), "{status}");
     }
 }
+
+#[test]
+fn a_delete_that_failed_in_an_old_cleanup_does_not_keep_the_role_for_a_retained_run() {
+    let (small, large) = (job("small", &[]), job("large", &[]));
+    let mut story = finished(&small);
+    story.update("A", &small, &large);
+    story.starts("B");
+    story.is("DONE");
+    story.delete("A", &small);
+    story.aws("Delete", refused("InUse"));
+    story.stack_status = "DELETE_IN_PROGRESS";
+    story.delete("B", &large);
+    story.aws("Delete", refused("InUse"));
+
+    story.delete("relay", &relay());
+    story.wait_minutes(5);
+
+    assert_eq!(relay_status(&story), Some(json!("SUCCESS")));
+}
