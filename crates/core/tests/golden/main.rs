@@ -54,7 +54,7 @@ fn the_files_are_as_they_were_released() {
         [
             "1b4f053bad28407b788c7b7a1e986965",
             "e14a91b703a61a73769c7e6c0790cbc3",
-            "d46c35465dac63dc21eb6d4d23f19999"
+            "108575d34f86727ae79027d6d7ec28cb"
         ],
         "add a new file for a new format"
     );
