@@ -142,7 +142,8 @@ impl Operations {
         let key = op.scope().target();
         let may_exist = inventory[key].exists()
             || self.may_be_making(key, call.filter(|it| it.operation != *op.id()));
-        (op.kind() == Kind::Delete && op.may_have_reached_no_handler() && may_exist)
+        let is_due = op.kind() == Kind::Delete && !op.leaves_alone(&inventory[key]);
+        (is_due && op.may_have_reached_no_handler() && may_exist)
             .then(|| inventory[key].best_id().clone())
     }
 

@@ -75,6 +75,11 @@ impl Operation {
         matches!(&self.plan.run, Ok(Run::Job(job)) if job.is_outdated(target, &self.change.work))
     }
 
+    /// Whether `target` was there before its job, so that a Delete has nothing to do.
+    pub fn leaves_alone(&self, target: &Physical) -> bool {
+        matches!(&self.plan.run, Ok(Run::Job(job)) if job.leaves_alone(target))
+    }
+
     /// Whether an Update of `target` has work that takes time.
     pub(super) fn has_work_on(&self, target: &Physical) -> bool {
         match (&self.plan.run, target.is_settled_at(&self.change.work)) {

@@ -200,3 +200,20 @@ fn a_delete_reads_first_and_a_refused_read_leaves_the_run_listed() {
         assert_eq!((story.last("Status"), story.left_behind.len()), (status, listed));
     }
 }
+
+#[test]
+fn what_was_there_is_not_listed_when_its_delete_times_out_behind_another_call() {
+    let [small, large] =
+        ["small", "large"].map(|it| if_absent(it, &[("/Timeouts/Delete", json!("1m"))]));
+    let mut story = creating(&small);
+    story.aws("Look", found());
+    story.is("DONE");
+    story.update("A", &small, &large);
+    story.resource.begin_call(&longhaul_core::handler::CallId(String::new()), story.now).unwrap();
+
+    story.delete("A", &small);
+    story.wait_minutes(1);
+
+    assert!(story.last("Reason").contains("timed out"));
+    assert_eq!(story.left_behind, [""; 0]);
+}

@@ -57,6 +57,11 @@ pub(super) fn has_looked(stays: bool, exchange: &mut Exchange) -> Decision {
 }
 
 impl JobRun {
+    pub fn leaves_alone(&self, target: &Physical) -> bool {
+        Run::of(target)
+            .is_some_and(|run| run.was_there && !run.gets_the_delete_of(&self.job.definition))
+    }
+
     pub(super) fn read_for_guard(
         &mut self,
         job: &Job,
