@@ -48,7 +48,13 @@ impl Jobs<'_> {
             self.deletes_of(run).any(|delete| delete.sent_at < failure.at)
                 && !self.was_seen_to_go(run, request.sent_at)
         };
-        request.is_hold_relay() && says(failure, "role is kept") && self.own_runs().any(is_in_doubt)
+        // A job with no `Start` has no run of its own, so its calls show what it was deleting.
+        let has_left_something = |call: &ApiCall| {
+            (self.api.shape.steps.has_no_start && call.is_for_a_delete() && call.at < failure.at)
+                && self.reached(call).is_some_and(|it| !self.was_seen_to_go(it, request.sent_at))
+        };
+        (request.is_hold_relay() && says(failure, "role is kept"))
+            && (self.own_runs().any(is_in_doubt) || self.api.calls.iter().any(has_left_something))
     }
 
     /// A retry or a relay has no calls of its own. It follows the last work, or any recent Delete.
