@@ -86,17 +86,15 @@ fn was_refused_deletion(evidence: &Evidence, thing: &Thing) -> bool {
     };
     let last = requests.iter().rposition(is_own).or_else(|| requests.iter().rposition(is_namesake));
     let Some(last) = last else { return false };
-    let relays = requests[last..]
-        .iter()
-        .filter(|request| request.kind == Kind::Delete && request.is_relay_of(&thing.owner));
+    let is_relay = |it: &Request| it.kind == Kind::Delete && it.is_relay_of(&thing.owner);
+    let relays = requests[last..].iter().filter(|it| is_relay(it));
     let has_failed =
         |request| evidence.heeded_answer(request).is_some_and(|put| put.body["Status"] == "FAILED");
     let delete = &requests[last];
     // Relays that follow another request are that one's.
     let mut until_the_next =
         requests[last + 1..].iter().take_while(|it| it.resource != thing.owner);
-    let was_left_to_a_relay = !until_the_next
-        .any(|it| it.kind == Kind::Delete && it.is_relay_of(&thing.owner))
+    let was_left_to_a_relay = !until_the_next.any(is_relay)
         && evidence.heeded_answer(delete).is_some_and(|put| delete.was_held_to_the_end(put));
     delete.kind == Kind::Delete && (was_left_to_a_relay || relays.chain([delete]).any(has_failed))
 }
