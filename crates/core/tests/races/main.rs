@@ -251,19 +251,31 @@ fn a_callback_is_waited_for_though_its_function_was_about_to_be_called_again() {
 }
 
 #[test]
-fn the_rollback_of_a_refused_update_leaves_a_retained_original_alone() {
+fn the_rollback_of_a_later_update_does_not_go_back_to_an_original_that_is_still_there() {
     let (small, large) = (plain("small"), plain("large"));
     let wrong = sized("huge", json!({"OnEvent": "on-event", "Timeouts": {"Update": "soon"}}));
-    let mut story = created(&small);
-    story.update("A", &small, &large);
-    story.names("B");
-    story.update("B", &large, &wrong);
-    assert_eq!(story.last("Status"), "FAILED");
+    // The original was retained, or its cleanup failed. The later Update was refused, or is late.
+    for (is_retained, has_arrived) in [(true, true), (true, false), (false, true), (false, false)] {
+        let mut story = created(&small);
+        story.update("A", &small, &large);
+        story.names("B");
+        if !is_retained {
+            story.delete("A", &small);
+            story.raises("InUse");
+        }
+        if has_arrived {
+            story.update("B", &large, &wrong);
+            assert_eq!(story.last("Status"), "FAILED");
+        }
 
-    story.update("B", &wrong, &large);
+        story.stack_status = "UPDATE_ROLLBACK_IN_PROGRESS";
+        story.update("B", &wrong, &large);
 
-    assert_eq!(story.returns(json!({})), None);
-    assert_eq!((story.last("Status"), story.last("PhysicalResourceId")), ("SUCCESS", "B"));
+        let case = format!("retained: {is_retained}, arrived: {has_arrived}");
+        assert_eq!(story.returns(json!({})), None, "{case}");
+        let answer = (story.last("Status"), story.last("PhysicalResourceId"));
+        assert_eq!(answer, ("SUCCESS", "B"), "{case}");
+    }
 }
 
 #[test]

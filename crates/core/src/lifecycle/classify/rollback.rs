@@ -78,10 +78,13 @@ pub(super) fn original_to_restore(
     shared: &mut Shared,
 ) -> Option<PhysicalKey> {
     let changed = [&old.declared, &request.properties.declared];
+    let work = &request.properties.work;
+    // If the replacement has these properties, a later Update is undone. The original may still be
+    // there, as it was retained or its cleanup failed.
     let original = shared.inventory.intact_original_of(named);
+    let original = original.filter(|_| !shared.inventory[named].is_settled_at(work));
     // A new run could never restore it. This is rather an Update that was cancelled on its way.
     let has_new_ids = request.settings().job().is_some_and(|job| job.has_new_ids());
-    let work = &request.properties.work;
     let original =
         original.filter(|key| !has_new_ids || shared.inventory[*key].is_settled_at(work));
     let original = original.filter(|key| changed.contains(&&shared.inventory[*key].declared))?;
