@@ -173,11 +173,8 @@ fn a_create_may_take_a_name_that_a_delete_has_freed_before_a_poll_showed_that() 
 
         story.create(&next);
         story.is("DELETING");
-        story.starts("A");
-        assert!(!story.responses.iter().any(|it| it.to_string().contains("earlier run")));
-        story.is("DONE");
 
-        assert_eq!(story.outcome(), ("SUCCESS", "A"));
+        assert_eq!(story.starts_a_namesake("A"), "A");
     }
 }
 
@@ -193,11 +190,8 @@ fn an_update_with_no_delete_may_take_a_name_that_a_running_delete_has_freed() {
 
     story.update("B", &large, &job("small", &[("/Job/Delete", json!(false))]));
     story.is("DELETING");
-    story.starts("A");
 
-    assert!(!story.responses.iter().any(|it| it.to_string().contains("earlier run")));
-    story.is("DONE");
-    assert_eq!(story.outcome(), ("SUCCESS", "A"));
+    assert_eq!(story.starts_a_namesake("A"), "A");
 }
 
 #[test]

@@ -81,6 +81,16 @@ impl Story {
         self.aws("Get", json!({"Response": {"State": state, "Rows": 7, "Why": "no disk"}}))
     }
 
+    /// A run with an ID that the record knows is taken for new, and succeeds. Returns its physical ID.
+    #[track_caller]
+    fn starts_a_namesake(&mut self, id: &str) -> &str {
+        self.starts(id);
+        assert!(!self.responses.iter().any(|it| it.to_string().contains("earlier run")));
+        self.is("DONE");
+        assert_eq!(self.last("Status"), "SUCCESS");
+        self.last("PhysicalResourceId")
+    }
+
     fn makes_no_call(&mut self) {
         self.wait_minutes(1);
         assert_eq!(self.returns(json!({})), None);

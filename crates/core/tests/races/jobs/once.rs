@@ -193,3 +193,25 @@ fn it_is_refused_with_a_delete_with_always_and_for_a_handler() {
         assert!(story.last("Reason").contains(fault), "{}", story.last("Reason"));
     }
 }
+
+#[test]
+fn a_run_in_another_region_may_have_the_id_of_one_that_was_reused() {
+    let [small, large, moved] =
+        [("small", "eu-west-1"), ("large", "eu-west-1"), ("small", "us-west-2")].map(
+            |(size, region)| {
+                let start = ("/Job/Start/Idempotent", json!(true));
+                kept(size, &[("/OncePer", json!("db-1")), ("/Region", json!(region)), start])
+            },
+        );
+    let mut story = finished(&small);
+    story.stack_status = "UPDATE_IN_PROGRESS";
+    story.update("A", &small, &large);
+    story.starts("B");
+    story.is("DONE");
+    story.update("B", &large, &small);
+    assert_reused(&mut story, "A");
+
+    story.update("A", &small, &moved);
+
+    assert_eq!(story.starts_a_namesake("A"), "A@111122223333:us-west-2");
+}

@@ -56,12 +56,13 @@ impl Inputs<'_> {
         // name, a new run may have it again.
         let may_revive = start.token_parameter().is_some()
             || (start.repeat() != Repeat::Unsafe && definition.delete.is_none());
-        let was_known = self.inventory.all().any(|(_, physical)| {
-            physical.is_deleted()
-                && match Run::of(physical) {
-                    Some(run) => is_it(run),
-                    None => physical.id().is_some_and(|it| it.as_str() == id),
-                }
+        let mut deleted = self.inventory.all().filter(|(_, it)| it.is_deleted());
+        // An entry that keeps no place is known by its ID alone, until a newer one takes that ID over.
+        let last =
+            self.inventory.all().rfind(|(_, it)| it.id().is_some_and(|it| it.as_str() == id));
+        let was_known = deleted.any(|(key, physical)| match Run::of(physical) {
+            Some(run) => is_it(run),
+            None => last.is_some_and(|(last, _)| last == key),
         });
         (is_known || (may_revive && was_known)).then(|| {
             let token = start.token_parameter().unwrap_or("the token or name of its Start");
