@@ -152,6 +152,15 @@ MUTATIONS = [
         "NoFalseAlarm",
     ),
     Mutation(
+        8,
+        "the rollback of a later Update goes back to a replaced resource",
+        "original_to_restore",
+        "let original = shared.inventory.intact_original_of(named);"
+        "if original.is_some_and(|it| shared.inventory[it].declared == request.properties.declared)"
+        "{ return original; }",
+        "NothingDestroyed",
+    ),
+    Mutation(
         10,
         "a newer request does not stop the running one",
         "supersede",

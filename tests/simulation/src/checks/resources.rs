@@ -118,9 +118,33 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
             findings.add(Check::NothingDestroyed, text);
         }
     }
+
+    for (index, request) in evidence.requests() {
+        if let Some(id) = evidence.database_swapped_in_by(index) {
+            let in_use = &request.event["PhysicalResourceId"];
+            let text =
+                format!("rollback #{index} gave up {in_use} for {id}, which it had replaced");
+            findings.add(Check::NothingDestroyed, text);
+        }
+    }
 }
 
 impl Evidence<'_> {
+    /// The older database that a rollback went back to, though the `Name` had not changed. The
+    /// cleanup then deletes the one in use.
+    fn database_swapped_in_by(&self, index: usize) -> Option<&Value> {
+        let request = &self.journal.requests[index];
+        let answer = self.heeded_answer(request).filter(|put| put.body["Status"] == "SUCCESS")?;
+        let id = &answer.body["PhysicalResourceId"];
+        let was_held = self.journal.requests[..index].iter().any(|earlier| {
+            earlier.resource == request.resource && earlier.event["PhysicalResourceId"] == *id
+        });
+        let is_swap = (request.kind, request.phase) == (Kind::Update, Phase::Rollback)
+            && request.event["OldResourceProperties"]["Name"] == request.properties()["Name"]
+            && request.event["PhysicalResourceId"] != *id;
+        (is_swap && was_held).then_some(id)
+    }
+
     /// Whether a handler replaced a resource that `ReplaceOn` did not mark, and said so only after
     /// CloudFormation had to be answered with the old ID.
     pub(super) fn broke_promise(&self, index: usize) -> bool {
