@@ -88,6 +88,19 @@ def test_the_cleanup_keeps_within_the_accounts_concurrency(cloud, backend, longh
     assert verify.stacks_of(cloud, run) == {}
 
 
+def test_a_listing_of_executions_that_lags_fails_no_check(cloud, longhaul):
+    # The first listing has no execution, and the second shows it as still running.
+    lags = [(rb"(?s)\[.*\]", b"[]"), (b"SUCCEEDED", b"RUNNING")]
+
+    def lagging(reply: bytes) -> bytes:
+        return re.sub(*lags.pop(0), reply) if b'"executions"' in reply and lags else reply
+
+    with recording(cloud, rewrite_reply=lagging) as (url, _):
+        done = longhaul("verify", *verify.QUICKLY, "--only=job", "--endpoint-url", url)
+    assert verify.by_check(done.stdout)["job"]["Status"] == "OK", done.stdout
+    assert lags == []
+
+
 def test_a_cleanup_that_may_not_delete_has_an_unknown_outcome(cloud, backend, longhaul):
     run, (stack,) = left_by_a_run(cloud, backend.name, "alias")
     policy = verify.policy_in_the_manual()

@@ -18,6 +18,8 @@ use crate::operate::{CliError, Result};
 pub const PAUSE: Duration = Duration::from_secs(4);
 /// How long errors that may pass are retried.
 const PATIENCE: Duration = Duration::from_secs(120);
+/// How long `ListExecutions` may lag, as it is eventually consistent.
+const LISTING_LAG: Duration = Duration::from_secs(30);
 /// How long one step may take.
 pub const STEP_LIMIT: Duration = Duration::from_secs(15 * 60);
 /// More than any of the stacks has.
@@ -117,7 +119,7 @@ impl Player<'_> {
         let calls = calls.split_off(earlier.calls.min(calls.len()));
         let operations =
             patiently(async || self.backend.of_stack(&id, MOST_OPERATIONS).await).await?;
-        let runs = patiently(async || self.runs(&stack).await).await?;
+        let runs = self.ended_runs(&stack).await?;
         let last_event = events.first().map(|event| event.id.clone());
         *earlier = Earlier { stack: stack.clone(), last_event, calls: earlier.calls + calls.len() };
         let service_timeout = self.run.service_timeout;
@@ -164,6 +166,20 @@ impl Player<'_> {
                 self.backend.session.invoke(handler, &json!({"CallsOf": stack.id})).await
             }
             None => Ok(Vec::new()),
+        }
+    }
+
+    /// The executions of a stack that has settled. If one still runs after the lag, a check says so.
+    async fn ended_runs(self, stack: &Stack) -> Result<Vec<(String, ExecutionStatus)>> {
+        let began = Instant::now();
+        loop {
+            let runs = patiently(async || self.runs(stack).await).await?;
+            let is_missing = stack.outputs.contains_key("Machine") && runs.is_empty();
+            let is_running = runs.iter().any(|(_, status)| *status == ExecutionStatus::Running);
+            if !(is_missing || is_running) || began.elapsed() > LISTING_LAG {
+                return Ok(runs);
+            }
+            tokio::time::sleep(PAUSE).await;
         }
     }
 
