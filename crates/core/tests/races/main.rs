@@ -18,6 +18,7 @@ mod timeouts;
 
 use longhaul_core::handler::{CallId, Refusal, Reply};
 use longhaul_core::time::{minutes, seconds};
+use longhaul_core::view::Milestone;
 use longhaul_core::{Attempt, Secret, Task};
 use serde_json::{Value, json};
 
@@ -289,6 +290,26 @@ fn a_repeated_signal_outlives_a_run_of_faults() {
     let is_given_up = story.resource.finish_effect(repeat, Attempt::TryAgain, story.now);
 
     assert!(!is_given_up);
+}
+
+#[test]
+fn an_operations_end_is_archived_though_crashes_have_used_up_its_time() {
+    let mut story = Story::new();
+    story.create(&plain("small"));
+    story.is_crashing = true;
+    story.names("A");
+    story.now = story.now + minutes(15);
+
+    let is_the_end =
+        |task: &Task| matches!(task, Task::Announce { milestone: Milestone::Succeeded, .. });
+    let mut attempts = 0;
+    while let [end] = &story.resource.take_effects(is_the_end, story.now)[..] {
+        attempts += 1;
+        story.resource.finish_effect(end, Attempt::TryAgain, story.now);
+        story.now = story.now + minutes(1);
+    }
+
+    assert_eq!(attempts, 5);
 }
 
 #[test]

@@ -11,6 +11,8 @@ use crate::pacing::schedule::backoff;
 use crate::record::inventory::PhysicalKey;
 use crate::record::task::Task;
 
+const MIN_ATTEMPTS: u32 = 5;
+
 /// A task in the outbox, with its retries.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(from = "crate::format::Chore", into = "crate::format::Chore")]
@@ -20,7 +22,7 @@ pub struct Effect {
     pub(super) number: u32,
     pub(super) due_at: Time,
     pub(super) attempts: u32,
-    /// After this it is not tried again.
+    /// When it is given up.
     pub(super) until: Time,
     /// The physical resource whose ID a response carries.
     pub(crate) carries: Option<PhysicalKey>,
@@ -72,6 +74,11 @@ impl Effect {
     /// For a response that was taken while it could still count: whose ID it carries, and when.
     pub(crate) fn sent_id(&self) -> Option<(PhysicalKey, Time)> {
         self.carries.filter(|_| self.due_at < self.until).map(|key| (key, self.due_at))
+    }
+
+    /// Crashes can use up its time before it has really been tried. Only an answer is then of no use.
+    pub(super) fn may_be_retried(&self, now: Time) -> bool {
+        now < self.until || (!self.task.is_answer() && self.attempts + 1 < MIN_ATTEMPTS)
     }
 
     pub(super) fn retry_pause(&self) -> Duration {

@@ -30,7 +30,7 @@ pub(crate) struct Outbox {
 }
 
 impl Outbox {
-    /// The task is tried again until `until`.
+    /// The task is tried again until `until`, or a few times if crashes have used up that time.
     pub fn add(
         &mut self,
         operation: &OperationId,
@@ -107,7 +107,7 @@ impl Outbox {
     pub fn finish(&mut self, taken: &Effect, attempt: Attempt, now: Time) -> bool {
         let position = self.effects.iter().position(|effect| effect.number == taken.number);
         let Some(position) = position else { return false };
-        if attempt == Attempt::TryAgain && now < taken.until {
+        if attempt == Attempt::TryAgain && taken.may_be_retried(now) {
             let effect = &mut self.effects[position];
             effect.attempts += 1;
             effect.due_at = now + effect.retry_pause();
