@@ -1,5 +1,7 @@
 //! The timeout of an Update that states none.
 
+use longhaul_core::handler::CallId;
+use longhaul_core::time::minutes;
 use serde_json::{Value, json};
 
 use crate::story::*;
@@ -38,4 +40,27 @@ fn an_update_that_states_its_timeout_keeps_it_and_is_refused_for_it() {
 
     let story = updating(json!({"Create": "8h", "Update": "8h"}));
     assert!(story.last("Reason").contains("Timeouts.Update: 8h exceeds ServiceTimeout"));
+}
+
+#[test]
+fn an_update_that_turns_out_to_be_a_create_keeps_the_deadline_that_it_was_extended_to() {
+    let settings = json!({"OnEvent": "on-event", "Timeouts": {"Create": "2m", "Update": "20m"}});
+    let [small, large] = ["small", "large"].map(|size| sized(size, settings.clone()));
+    let mut story = Story::new();
+    story.create(&small);
+    // This call outlasts the Create and its retry, so the Update has to wait for it.
+    story.resource.begin_call(&CallId(String::new()), story.now).unwrap();
+    story.wait_minutes(3);
+    story.create(&small);
+    story.wait_minutes(3);
+    let id = story.last("PhysicalResourceId").to_owned();
+    story.update(&id, &small, &large);
+    let (operation, deadline) = (view(&story).operation_id, story.now + minutes(30));
+    let extended = story.resource.extend(&operation, deadline, story.now).unwrap();
+
+    story.wait_minutes(15);
+
+    let event = story.returns(json!({})).expect("a call is due");
+    assert_eq!(event["RequestType"], "Create");
+    assert_eq!(event["Longhaul"]["Deadline"], extended.deadline);
 }

@@ -29,7 +29,11 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
                 kind => request.timeout(kind),
             };
             let earliest = evidence.earliest_deadline(request, timeout);
-            (earliest..=job.began_at + timeout + evidence.added_to(job)).contains(&job.deadline())
+            // An Update may be extended before it turns out to be a Create.
+            let latest = evidence
+                .extended_to(job)
+                .max(Some(job.began_at + timeout + evidence.added_to(job)));
+            earliest <= job.deadline() && Some(job.deadline()) <= latest
         };
         let mut requests = evidence.journal.requests.iter().filter(could_be_its).peekable();
         if requests.peek().is_some() && !requests.any(explains_the_deadline) {
@@ -61,6 +65,11 @@ impl Evidence<'_> {
             let counted = own.filter(|it| it.granted_at.is_some() || !must_be_sure);
             counted.map(|it| it.deadline).fold(job.deadline(), Time::max)
         })
+    }
+
+    fn extended_to(&self, job: &Job) -> Option<Time> {
+        let extensions = self.cloud.extensions.borrow();
+        extensions.iter().filter(|it| it.operation == job.operation_id).map(|it| it.deadline).max()
     }
 
     fn added_to(&self, job: &Job) -> Duration {

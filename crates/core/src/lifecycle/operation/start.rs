@@ -129,7 +129,12 @@ impl Operation {
         // While it was blocked, CloudFormation may have been promised a replacement. It makes that one.
         self.scope = Scope::of(self.scope.latest());
         if let Some(timeout) = self.plan.create_timeout.take() {
-            (self.plan.timeout, self.plan.full_timeout) = (timeout + self.plan.extended_by, None);
+            // The deadline that `longhaul extend` has granted still holds.
+            let timeout = match self.plan.extended_by.is_zero() {
+                true => timeout,
+                false => self.plan.timeout.max(timeout + self.plan.extended_by),
+            };
+            (self.plan.timeout, self.plan.full_timeout) = (timeout, None);
             self.fit_to_handle(now);
         }
     }
