@@ -83,7 +83,7 @@ fn none_names_a_settled_database(evidence: &Evidence, findings: &mut Findings) {
 /// Failed Creates may share a database, each under a default ID. Nothing tells the backend so.
 fn was_seen_to_go(evidence: &Evidence, thing: usize, alarm: &Alarm) -> bool {
     let (time, database) = (evidence.earliest_raising(alarm), &evidence.ledger.things[thing]);
-    let has_one_id = database.earlier_makers.is_empty() || database.id == alarm.id;
+    let has_one_id = database.earlier_makers.is_empty();
     evidence.ledger.jobs.iter().enumerate().any(|(index, job)| {
         let answer = evidence.origins[index].and_then(|origin| {
             evidence.buckets.puts(evidence.journal.requests[origin].url()).first()

@@ -37,6 +37,7 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
         it.is_whole
             && evidence.was_made_by(&it.key, it.name(), it.at)
             && evidence.was_made_as_last_asked(&it.key, it.name())
+            && !evidence.living(&it.key, it.name(), it.at).any(|at| ledger.things[at].was_undone)
     });
     for (time, key, name) in kept.chain(spared.map(|it| (now, &it.key, it.name()))) {
         let existed = ledger.things.iter().any(|thing| is(thing, key, name) && !thing.was_undone);
