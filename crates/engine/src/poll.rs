@@ -1,5 +1,6 @@
 //! `poll`: makes the calls that are due, and tells the state machine how long to wait.
 
+use std::cell::Cell;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -62,6 +63,9 @@ impl<P: Platform> Engine<P> {
         let mut newcomer = step.filter(|step| step.turn == 0);
         let mut finished: Option<(CallId, Reply)> = None;
         let mut samples = Vec::new();
+        // Each request starts an execution, and the function of the one before may still be asleep.
+        // If these slept too, a row of relays would use up a small account's functions.
+        let has_just_taken_over = Cell::new(false);
         loop {
             let id = CallId(format!("{:032x}", self.platform.random()));
             // A refusal may mean that the account has no function to spare, so this one makes room.
@@ -69,7 +73,7 @@ impl<P: Platform> Engine<P> {
             // One write records the last call's reply and begins the next call.
             let decide = |resource: &mut Resource, now: Time| {
                 if let Some(step) = newcomer {
-                    resource.take_over(&step.execution, now);
+                    has_just_taken_over.set(resource.take_over(&step.execution, now));
                 }
                 let sample =
                     finished.as_ref().and_then(|(id, reply)| resource.finish_call(id, reply, now));
@@ -99,6 +103,7 @@ impl<P: Platform> Engine<P> {
             samples.extend(sample);
 
             if let Some(call) = call {
+                has_just_taken_over.set(false);
                 finished = Some((id, self.attend(&mut session, &call, effects).await));
                 continue;
             }
@@ -118,11 +123,10 @@ impl<P: Platform> Engine<P> {
 
             let now = self.platform.now();
             // A turn of the state machine costs as much as 35 s of this function.
-            let sleeps_through = |at: Time| {
-                at.max(now) < stop_at
-                    && (at <= now + SHORTEST_WAIT
-                        || session.resource().may_keep_a_function_waiting())
-            };
+            let may_sleep =
+                !has_just_taken_over.get() && session.resource().may_keep_a_function_waiting();
+            let sleeps_through =
+                |at: Time| at.max(now) < stop_at && (at <= now + SHORTEST_WAIT || may_sleep);
             match session.resource().next_for(execution) {
                 Due::Poll(at) if was_refused => {
                     let whole_seconds = at + Duration::from_millis(999) + WAIT_ENDS_EARLY;

@@ -242,3 +242,22 @@ fn ten_operations_on_an_account_that_runs_ten_functions_all_finish_on_time() {
     assert!(world.usage().throttled_invocations < 100, "{}", world.usage().throttled_invocations);
     world.check();
 }
+
+#[test]
+fn requests_that_come_between_two_polls_do_not_each_keep_a_function_waiting() {
+    let (world, stack) = scene();
+    let polling = json!({"Interval": "30s", "NoWait": 1});
+    let database = lasting(Database::polled().setting("Polling", polling), minutes(2));
+    stack.begin_deploy(Template::of(database));
+    world.run_until(|| world.calls().len() == 2);
+
+    // Any request starts an execution, as each of a dozen relays does when a Create is cancelled.
+    for _ in 0..12 {
+        world.deliver_again(&world.requests()[0]);
+        world.run_for(seconds(1));
+    }
+
+    assert!(world.usage().most_functions_at_once <= 3, "{}", world.usage().most_functions_at_once);
+    stack.wait().is(CreateComplete);
+    world.check();
+}

@@ -30,10 +30,10 @@ pub enum Next {
 
 impl Resource {
     /// Makes `execution` the one that drives the record. A callback may have started it, so
-    /// operations that wait for one look again.
-    pub fn take_over(&mut self, execution: &str, now: Time) {
-        self.shared.execution = Some(execution.to_owned());
+    /// operations that wait for one look again. Returns whether another was driving it.
+    pub fn take_over(&mut self, execution: &str, now: Time) -> bool {
         self.operations.iter_mut().for_each(|op| op.check_mailbox(now));
+        self.shared.execution.replace(execution.to_owned()).is_some_and(|other| other != execution)
     }
 
     /// Names the execution about to be started, so that its failure is recognised even before its
