@@ -291,3 +291,20 @@ fn a_function_with_the_longest_timeout_is_not_called_while_it_may_still_run() {
         story.names("A");
     }
 }
+
+#[test]
+fn a_rollback_goes_back_to_the_original_though_its_replacement_has_the_same_work() {
+    let [small, large] = ["small", "large"].map(plain);
+    let patient = sized("large", json!({"OnEvent": "on-event", "Timeouts": {"Update": "30m"}}));
+    let mut story = created(&small);
+    story.update("A", &small, &large);
+    story.raises("ValueError");
+    // The work is still to be done, so a change of the settings alone calls the handler.
+    story.update("A", &large, &patient);
+    story.names("B");
+
+    story.stack_status = "UPDATE_ROLLBACK_IN_PROGRESS";
+    story.update("B", &patient, &large);
+
+    assert_eq!(story.returns(json!({})).expect("a call is due")["PhysicalResourceId"], "A");
+}

@@ -77,17 +77,19 @@ pub(super) fn original_to_restore(
     stack: StackStatus,
     shared: &mut Shared,
 ) -> Option<PhysicalKey> {
-    let changed = [&old.declared, &request.properties.declared];
     let work = &request.properties.work;
-    // If the replacement has these properties, a later Update is undone. The original may still be
-    // there, as it was retained or its cleanup failed.
-    let original = shared.inventory.intact_original_of(named);
-    let original = original.filter(|_| !shared.inventory[named].is_settled_at(work));
+    let original = shared.inventory.intact_original_of(named).filter(|key| {
+        let last_sent = &shared.inventory[*key].declared;
+        // If the replacement has these properties, a later Update is undone. The original is then
+        // there only because it was retained, or its cleanup failed.
+        let is_repeat = *last_sent == request.properties.declared
+            && !shared.inventory[named].is_settled_at(work);
+        *last_sent == old.declared || is_repeat
+    });
     // A new run could never restore it. This is rather an Update that was cancelled on its way.
     let has_new_ids = request.settings().job().is_some_and(|job| job.has_new_ids());
     let original =
-        original.filter(|key| !has_new_ids || shared.inventory[*key].is_settled_at(work));
-    let original = original.filter(|key| changed.contains(&&shared.inventory[*key].declared))?;
+        original.filter(|key| !has_new_ids || shared.inventory[*key].is_settled_at(work))?;
     let is_rolling_back = stack == StackStatus::RollingBackUpdate;
     let is_certain = is_rolling_back
         || !shared.history.last_update()?.succeeded
