@@ -34,10 +34,12 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
 
     let kept = journal.kept.iter().map(|it| (it.at, &it.key, it.name()));
     let spared = journal.retained.iter().filter(|it| {
-        it.is_whole
+        let mut namesakes = evidence.living(&it.key, it.name(), it.at).peekable();
+        let was_undone =
+            namesakes.peek().is_some() && namesakes.all(|at| ledger.things[at].was_undone);
+        (it.is_whole && !was_undone)
             && evidence.was_made_by(&it.key, it.name(), it.at)
             && evidence.was_made_as_last_asked(&it.key, it.name())
-            && !evidence.living(&it.key, it.name(), it.at).any(|at| ledger.things[at].was_undone)
     });
     for (time, key, name) in kept.chain(spared.map(|it| (now, &it.key, it.name()))) {
         let existed = ledger.things.iter().any(|thing| is(thing, key, name) && !thing.was_undone);

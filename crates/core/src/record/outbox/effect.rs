@@ -76,9 +76,11 @@ impl Effect {
         self.carries.filter(|_| self.due_at < self.until).map(|key| (key, self.due_at))
     }
 
-    /// Crashes can use up its time before it has really been tried. Only an answer is then of no use.
+    /// Crashes can use up its time before it has really been tried. An answer is then of no use, and
+    /// a turn that has passed must not be returned.
     pub(super) fn may_be_retried(&self, now: Time) -> bool {
-        now < self.until || (!self.task.is_answer() && self.attempts + 1 < MIN_ATTEMPTS)
+        let expires = self.task.is_answer() || matches!(self.task, Task::ReturnTurn { .. });
+        now < self.until || (!expires && self.attempts + 1 < MIN_ATTEMPTS)
     }
 
     pub(super) fn retry_pause(&self) -> Duration {

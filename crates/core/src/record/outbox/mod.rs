@@ -162,3 +162,19 @@ impl Outbox {
             || !self.effects.iter().any(is_its_response)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_turn_that_has_passed_is_not_returned_again() {
+        let (mut outbox, now) = (Outbox::default(), Time::default());
+        let task = Task::ReturnTurn { group: "api".to_owned(), step: seconds(1) };
+        let effect = outbox.add(&OperationId::derive(&[]), task, now, now).clone();
+
+        outbox.finish(&effect, Attempt::TryAgain, now);
+
+        assert!(outbox.is_empty());
+    }
+}
