@@ -64,7 +64,7 @@ fn none_names_a_settled_database(evidence: &Evidence, findings: &mut Findings) {
     for alarm in alarms.iter().filter(|alarm| alarm.original.is_none() && !is_a_job(alarm)) {
         // A later Create may have the same RequestId, and so the same default ID.
         let was_asked_for = |(_, thing): &(usize, &Thing)| {
-            let origin = thing.maker.and_then(|maker| evidence.origins[maker]);
+            let origin = thing.makers().next().and_then(|maker| evidence.origins[maker]);
             origin.is_none_or(|origin| evidence.journal.requests[origin].sent_at <= alarm.at)
         };
         let things = evidence.ledger.things.iter().enumerate().filter(was_asked_for);

@@ -94,9 +94,11 @@ pub(super) fn check(evidence: &Evidence, findings: &mut Findings) {
                 let kept_id = |put: &Put| {
                     put.body["PhysicalResourceId"] == update.event["PhysicalResourceId"]
                 };
+                let updated = update.event["PhysicalResourceId"].as_str().unwrap_or_default();
                 update.resource == job.resource
                     && (update.event["OldResourceProperties"]["Name"] == thing.name
-                        || update.event["PhysicalResourceId"] == thing.id
+                        || updated == thing.id
+                        || thing.makers().any(|maker| ledger.jobs[maker].goes_by(updated))
                         || evidence.broke_promise(index))
                     && update.properties()["Name"] == job.property("Name")
                     && evidence
