@@ -252,9 +252,12 @@ impl Ledger {
         let things = self.things.iter().enumerate();
         let found = things
             .filter(|(_, thing)| thing.owner == *owner && is_it(thing) && !is_superseded(thing));
-        // A reused RequestId can stand for two.
+        // A reused RequestId can stand for two. A retried Delete stays with the one it had.
+        let retried = self.by_operation.get(text(previous)).map(|at| &self.jobs[*at]);
+        let retried = retried.filter(|job| job.kind == Kind::Delete).and_then(|job| job.target);
         let rank = |(index, thing): &(usize, &Thing)| {
-            let is_previous = maker(thing).is_some_and(|job| *previous == job.operation_id);
+            let is_previous = retried == Some(*index)
+                || maker(thing).is_some_and(|job| *previous == job.operation_id);
             (is_previous, thing.deleted_at.is_none(), *index)
         };
         found.max_by_key(rank).map(|(index, _)| index)
