@@ -34,6 +34,8 @@ class Mutation(NamedTuple):
     """It is one of the few that `make test` runs, as an early seed catches it."""
     is_of_steps: bool = False
     """Only the histories of `simulate --steps` reach it."""
+    first_seed: int = 0
+    """Where the search starts, if too few histories reach it. Look again if the seeds change."""
 
 
 REPORT_A_SUCCESS = (
@@ -76,6 +78,13 @@ MUTATIONS = [
     ),
     Mutation(
         4, "extend goes past the last wait condition", "held_until", "return None;", "Protocol"
+    ),
+    Mutation(
+        4,
+        "a Create that is retried as an Update keeps the Update's timeout",
+        "become_create",
+        "self.plan.create_timeout = None;",
+        "GivenItsTime",
     ),
     Mutation(
         3,
@@ -132,6 +141,14 @@ MUTATIONS = [
     ),
     Mutation(
         7,
+        "a request for an original goes to its replacement",
+        "by_cfn_id",
+        "let (newest, _) = self.all().next_back()?;"
+        "if self.all().any(|(_, it)| it.cfn_id() == Some(id)) { return Some(newest); }",
+        "NothingDestroyed",
+    ),
+    Mutation(
+        7,
         "a replacement that no handler will look for is not reported",
         "take_leftovers",
         "return Vec::new();",
@@ -159,6 +176,7 @@ MUTATIONS = [
         "if original.is_some_and(|it| shared.inventory[it].declared == request.properties.declared)"
         "{ return original; }",
         "NothingDestroyed",
+        first_seed=30_210_000,
     ),
     Mutation(
         10,
@@ -451,7 +469,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description="Plant bugs, and see the histories catch each.")
     parser.add_argument("--quick", action="store_true", help="plant them all, but run only a few")
     parser.add_argument("--only", default="", help="run those whose description has this pattern")
-    parser.add_argument("--from", dest="first", type=int, default=0, help="the first seed")
+    parser.add_argument("--from", dest="first", type=int, help="the first seed")
     parser.add_argument("--seeds", type=int, default=SEEDS, help="the most seeds for each")
     args = parser.parse_args()
     chosen = [
@@ -474,7 +492,8 @@ def main() -> int:
         for index, mutation in chosen:
             campaign = [] if mutation.rule else ["--steps" if mutation.is_of_steps else "--jobs"]
             options = [*campaign, "--only", mutation.check]
-            seeds = [f"--from={args.first}", f"--seeds={args.seeds}"]
+            first = mutation.first_seed if args.first is None else args.first
+            seeds = [f"--from={first}", f"--seeds={args.seeds}"]
             failure = first_failure(copy, str(index), *seeds, *options)
             rule = f"Rule {mutation.rule}" if mutation.rule else "Jobs"
             print(f"{rule}: {mutation.breakage}\n  {failure or 'MISSED':.150}", flush=True)
