@@ -179,13 +179,30 @@ impl Evidence<'_> {
 
     /// The same, with only an earlier one.
     fn was_made_as_last_asked(&self, owner: &ResourceKey, name: &Value) -> bool {
-        let asked = self.journal.requests.iter().rfind(|request| {
+        let asked = self.journal.requests.iter().rposition(|request| {
             request.resource == *owner
                 && request.kind != Kind::Delete
                 && request.phase == Phase::Forward
                 && request.properties()["Name"] == *name
         });
-        asked.is_none_or(|asked| self.living(owner, name, asked.sent_at).next().is_some())
+        asked.is_none_or(|asked| {
+            let sent_at = self.journal.requests[asked].sent_at;
+            !self.was_only_promised(asked) && self.living(owner, name, sent_at).next().is_some()
+        })
+    }
+
+    /// Whether an Update was answered with the stand-in of a replacement that no handler began.
+    fn was_only_promised(&self, index: usize) -> bool {
+        let request = &self.journal.requests[index];
+        let id =
+            self.heeded_answer(request).and_then(|put| put.body["PhysicalResourceId"].as_str());
+        request.kind == Kind::Update
+            && self.job_of(index).is_none()
+            && id.is_some_and(|id| {
+                id.starts_with("longhaul-")
+                    && request.event["PhysicalResourceId"] != id
+                    && !self.ledger.jobs.iter().any(|job| job.goes_by(id))
+            })
     }
 
     /// The databases of this name that no Delete had been handed by `time`.
