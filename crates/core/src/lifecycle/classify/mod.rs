@@ -156,7 +156,7 @@ impl<'a> Classifier<'a, '_> {
         let is_late =
             issued_at.is_some() && issued_at < physical.issued_at && !physical.is_deleted();
         self.shared.inventory.note_delete_request(target, id, self.request);
-        self.shared.inventory.note_what_is_deleted(target, self.stack);
+        self.shared.inventory.note_what_is_deleted(target, self.request, self.stack);
         self.shared.history.note_signature(self.request);
         match self.retry_of(|op| op.is_delete_of(target)) {
             Some(to) => Intent::Attach { to, relay: None },

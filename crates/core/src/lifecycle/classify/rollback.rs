@@ -90,15 +90,12 @@ pub(super) fn original_to_restore(
     let has_new_ids = request.settings().job().is_some_and(|job| job.has_new_ids());
     let original =
         original.filter(|key| !has_new_ids || shared.inventory[*key].is_settled_at(work))?;
-    let is_rolling_back = stack == StackStatus::RollingBackUpdate;
-    let is_certain = is_rolling_back
+    let is_certain = stack == StackStatus::RollingBackUpdate
         || !shared.history.last_update()?.succeeded
         || request.changed_handle().is_some();
     if !is_certain {
         request.settings().job()?;
         shared.inventory.note_perhaps_retained(original);
-    } else if is_rolling_back && request.settings().job().is_some() {
-        shared.inventory.note_restored(original);
     }
     Some(original)
 }

@@ -36,7 +36,7 @@ pub(crate) struct Physical {
     /// It may have been retained before it came back into the stack, so no Delete of it makes a call.
     #[serde(default, skip_serializing_if = "crate::format::is_default")]
     pub is_perhaps_retained: bool,
-    /// A job went back to it while the stack was rolling back.
+    /// A response went back to its ID, from that of its replacement.
     #[serde(default, skip_serializing_if = "crate::format::is_default")]
     pub(super) was_restored: bool,
     /// Its replacement got a Delete while the stack's status could not be read, perhaps in a rollback.

@@ -124,6 +124,7 @@ impl Inventory {
         self.entry(key).is_perhaps_retained = true;
     }
 
+    /// Only the response shows this, as the work that was to restore `key` may give another ID.
     pub fn note_restored(&mut self, key: PhysicalKey) {
         self.entry(key).was_restored = true;
     }
@@ -279,14 +280,15 @@ impl Inventory {
 
     /// The Delete of a replacement is either the resource's last, or a rollback's cleanup. The stack's
     /// status says which, and so whether the stack still holds the original.
-    pub fn note_what_is_deleted(&mut self, key: PhysicalKey, stack: StackStatus) {
+    pub fn note_what_is_deleted(&mut self, key: PhysicalKey, delete: &Request, stack: StackStatus) {
         // A deployment has completed, so what a new run took back is the stack's own again.
         for physical in self.entries.values_mut().filter(|_| stack == StackStatus::Deploying) {
             let has_succeeded = physical.last_work_succeeded();
             physical.is_perhaps_retained &= !(physical.is_reused && has_succeeded);
         }
         // No rollback deletes what it restored. So that was an Update, cancelled on its way.
-        if stack == StackStatus::CleaningUpRollback && self[key].was_restored {
+        let is_a_job = delete.settings().job().is_some();
+        if stack == StackStatus::CleaningUpRollback && self[key].was_restored && is_a_job {
             self.note_perhaps_retained(key);
         }
         let Origin::Replacing(original) = self[key].origin else { return };

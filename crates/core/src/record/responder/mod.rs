@@ -328,5 +328,10 @@ fn id_for(
         (Some(id), Outcome::Failed(_), None) => return (id.clone(), None),
         _ => content.scope.latest(),
     };
-    (inventory.choose_cfn_id(key), Some(key))
+    let id = inventory.choose_cfn_id(key);
+    let came_for_another = request.requester.physical_id.as_ref().is_some_and(|it| *it != id);
+    if came_for_another && key == content.scope.target() {
+        inventory.note_restored(key);
+    }
+    (id, Some(key))
 }

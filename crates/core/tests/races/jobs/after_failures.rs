@@ -673,3 +673,28 @@ fn a_retained_run_is_not_deleted_when_the_revert_that_brought_it_back_was_cancel
         assert_eq!(story.left_behind.len(), usize::from(is_spared), "{status}");
     }
 }
+
+#[test]
+fn a_failed_try_is_deleted_if_the_rollback_that_went_back_to_it_gave_another_id() {
+    let (first, second) = (named("A", "small"), named("B", "small"));
+    let mut story = finished(&first);
+    // With --disable-rollback, one Update fails, and so does the revert that follows it.
+    for (id, old, new, name) in [("A", &first, &second, "B"), ("B", &second, &first, "A")] {
+        story.stack_status = "UPDATE_IN_PROGRESS";
+        story.update(id, old, new);
+        story.starts(name);
+        story.is("FAILED");
+        assert_eq!(story.outcome(), ("FAILED", name));
+    }
+    story.stack_status = "UPDATE_ROLLBACK_IN_PROGRESS";
+    story.update("A", &first, &first);
+    story.starts("A");
+    story.is("DONE");
+    assert_eq!(story.outcome(), ("SUCCESS", "A"));
+    story.stack_status = "UPDATE_ROLLBACK_COMPLETE_CLEANUP_IN_PROGRESS";
+
+    story.delete("B", &second);
+
+    assert_eq!(story.aws("Delete", ok())["Parameters"]["Id"], "B");
+    assert!(story.left_behind.is_empty(), "{:?}", story.left_behind);
+}
