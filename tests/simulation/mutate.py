@@ -436,6 +436,17 @@ MUTATIONS = [
         "WaitedForTheWork",
         is_of_steps=True,
     ),
+    Mutation(
+        None,
+        "an Update stops a rollback in the background, with no alarm",
+        "announce",
+        "let operation = view.operation_id.clone();"
+        "let view = Box::new(OperationView { in_background: false, ..view });"
+        "let task = Task::Announce { milestone, view };"
+        "return self.add(&operation, task, now + ANNOUNCE_WITHIN, now);",
+        "Protocol",
+        first_seed=61_044_900,
+    ),
 ]
 
 

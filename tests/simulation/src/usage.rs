@@ -48,6 +48,11 @@ impl Usage {
         self.metrics.iter().filter(|(_, which, _)| *which == metric).map(|(.., value)| value).sum()
     }
 
+    pub(crate) fn has_background_alarm_since(&self, time: Time) -> bool {
+        let mut metrics = self.metrics.iter();
+        metrics.any(|(at, metric, _)| *metric == Metric::BackgroundFailures && time <= *at)
+    }
+
     pub(crate) fn read(&mut self, bytes: usize) {
         self.read_units += bytes.div_ceil(4096).max(1) as u64;
     }

@@ -3,7 +3,6 @@
 
 use longhaul_core::time::minutes;
 use longhaul_core::{Kind, Time};
-use longhaul_engine::ports::Metric;
 
 use super::jobs::JOB;
 use super::leaks::is_in_doubt;
@@ -115,7 +114,6 @@ impl Evidence<'_> {
     }
 
     pub(super) fn has_background_alarm_since(&self, time: Time) -> bool {
-        let metrics = &self.cloud.usage.borrow().metrics;
-        metrics.iter().any(|(at, metric, _)| *metric == Metric::BackgroundFailures && time <= *at)
+        self.cloud.usage.borrow().has_background_alarm_since(time)
     }
 }

@@ -10,7 +10,8 @@ use super::design::{ADOPTED_ID, Design, Form, Siblings};
 use super::operator::step_in;
 use super::setting::Setting;
 use super::{Tally, percent, pick};
-use crate::cloudformation::{Ending, Stack, Status};
+use crate::aws::Put;
+use crate::cloudformation::{Ending, Request, Stack, Status};
 use crate::faults::up_to;
 use crate::job_api::{Once, Updates};
 use crate::world::World;
@@ -211,12 +212,22 @@ impl<'a> User<'a> {
     }
 
     /// Whether the backend has had no Update since a rollback that it let go. Nothing has then asked
-    /// it for the attributes that the rollback ends with.
+    /// it for the attributes that the rollback ends with. A replacement that was only deleted again
+    /// asks for none either. It has cut the rollback short, so the alarm must have been raised.
     fn rests_on_a_background_rollback(&self) -> bool {
         let cloud = &self.world.cloud;
         let (journal, buckets) = (cloud.journal.borrow(), cloud.buckets.borrow());
-        let mut requests = journal.requests.iter();
-        let last = requests.rfind(|it| it.resource.logical_id == "Db" && it.kind != Kind::Delete);
+        let (held, usage) = (self.stack.physical_id("Db"), cloud.usage.borrow());
+        let was_undone_with_the_alarm = |request: &Request| {
+            let gave_another_id = |answer: &Put| answer.body["PhysicalResourceId"] != held;
+            (request.event["PhysicalResourceId"] == held)
+                && buckets.puts(request.url()).first().is_some_and(gave_another_id)
+                && usage.has_background_alarm_since(request.sent_at)
+        };
+        let last = journal.requests.iter().rfind(|it| {
+            (it.resource.logical_id == "Db" && it.kind != Kind::Delete)
+                && !was_undone_with_the_alarm(it)
+        });
         last.is_some_and(|last| {
             buckets.puts(last.url()).first().is_some_and(|it| journal.lets_a_rollback_go(last, it))
         })
