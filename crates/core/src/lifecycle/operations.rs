@@ -128,7 +128,9 @@ impl Operations {
                 let will_wait = op.kind() == Kind::Create && *op.state() == State::Blocked;
                 op.scope().target() == key && op.kind() != Kind::Delete && !will_wait
             };
-            newer.was_made() || self.active().any(is_making_it)
+            // A success given by hand puts it in use, though its failed Create stays on the list.
+            let is_in_use = newer.was_made() || (newer.exists() && newer.last_work_succeeded());
+            is_in_use || self.active().any(is_making_it)
         })
     }
 

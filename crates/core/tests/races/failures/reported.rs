@@ -133,6 +133,42 @@ fn an_unnamed_create_is_not_deleted_while_a_second_create_is_at_work() {
 }
 
 #[test]
+fn an_unnamed_create_is_not_deleted_once_a_person_has_passed_a_later_try() {
+    for (is_an_update, is_in_flight) in [(true, false), (true, true), (false, false), (false, true)]
+    {
+        let mut story = Story::new();
+        let (first, create) = fail_create(&mut story, None);
+        let by_machine = sized("small", json!({"StateMachine": MACHINE}));
+        let properties = if is_in_flight { polled("small") } else { by_machine };
+        if is_an_update {
+            let (second, _) = fail_create(&mut story, Some(json!({"PhysicalResourceId": "B"})));
+            story.update(&second, &polled("large"), &properties);
+        } else {
+            story.create(&properties);
+        }
+        if is_in_flight {
+            story.resource.begin_call(&CallId(String::new()), story.now).unwrap();
+        } else {
+            story.reply(Reply::Pending);
+        }
+        let (retry, _) = story.resource.views(story.now).last().unwrap();
+        let verdict = Verdict::Succeeded {
+            physical_resource_id: Some("B".into()),
+            data: Secret::default(),
+            no_echo: false,
+        };
+        story.resource.decide(&retry.operation_id, &verdict, story.now).unwrap();
+
+        story.delete(&first, &plain("small"));
+        story.wait_minutes(16);
+
+        assert_eq!(story.returns(json!({})), None, "{is_an_update} {is_in_flight}");
+        assert_eq!((story.last("Status"), story.last("PhysicalResourceId")), ("SUCCESS", &*first));
+        assert_eq!(story.left_behind, [stand_in(&create)]);
+    }
+}
+
+#[test]
 fn a_second_create_that_has_not_begun_waits_for_the_delete_of_an_unnamed_one() {
     for has_delete_begun in [false, true] {
         let mut story = Story::new();
