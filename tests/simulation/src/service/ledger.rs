@@ -153,8 +153,11 @@ impl Ledger {
         // The backend does not hear a Create raise after 14 minutes, so its retry is an Update.
         let was_undone = |thing: &Thing| {
             let maker = thing.maker.map(|maker| &self.jobs[maker]);
+            // That retry may fail too, and undo what it made in the Create's place.
+            let was_to_create =
+                |it: &Job| it.kind == Kind::Create || (it.target.is_none() && thing.was_undone);
             thing.deleted_at.is_some()
-                && maker.is_some_and(|it| it.kind == Kind::Create && job.was_told_of(it))
+                && maker.is_some_and(|it| was_to_create(it) && job.was_told_of(it))
         };
         if job.kind == Kind::Update && job.target.is_some_and(|it| was_undone(&self.things[it])) {
             job.target = None;
