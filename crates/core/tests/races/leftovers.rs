@@ -1,6 +1,7 @@
 //! What people are told of replacements, and of resources that may be left behind.
 
 use longhaul_core::leftover::LeftoverChange::{Add, Remove};
+use longhaul_core::time::seconds;
 use serde_json::json;
 
 use crate::story::*;
@@ -168,4 +169,23 @@ fn a_late_id_after_an_unnamed_create_is_reported_as_perhaps_in_use() {
     let Some(Add(leftover)) = story.leftovers.last() else { panic!("{:?}", story.leftovers) };
     assert_eq!(leftover.physical_resource_id.as_str(), "A");
     assert!(leftover.reason.ends_with("The stack may be using it."), "{}", leftover.reason);
+}
+
+#[test]
+fn a_rollback_that_the_originals_delete_overtakes_still_shows_that_the_replacement_is_left() {
+    let (small, large) = (plain("small"), plain("large"));
+    // The same request, signed before the replacement was asked for, undoes something else.
+    for (age, reported) in [(7, vec!["B"]), (15, vec![])] {
+        let mut story = replaced(&small);
+        story.now = story.now + seconds(10);
+        story.stack_status = "DELETE_IN_PROGRESS";
+        story.delete("A", &small);
+        story.returns(json!({}));
+
+        story.request_age = seconds(age);
+        story.update("A", &large, &small);
+
+        assert!(story.last("Reason").contains("arrived after a newer request"));
+        assert_eq!(story.left_behind, reported);
+    }
 }

@@ -38,6 +38,8 @@ pub struct Story {
     pub is_crashing: bool,
     /// Requests come by way of `start`'s failure destination.
     pub is_start_failing: bool,
+    /// How long a request has been on its way.
+    pub request_age: Duration,
     /// What `DescribeStacks` says. It is empty if that says nothing of the request.
     pub stack_status: &'static str,
     pub status_reads: u32,
@@ -65,6 +67,7 @@ impl Story {
             kept: Vec::new(),
             is_crashing: false,
             is_start_failing: false,
+            request_age: Duration::ZERO,
             stack_status: "",
             status_reads: 0,
             function_timeout: Some(minutes(15)),
@@ -91,7 +94,7 @@ impl Story {
     pub fn send(&mut self, mut event: Value) {
         self.requests += 1;
         self.now = self.now + seconds(2);
-        let expires = self.now.millis() / 1000 + 7200;
+        let expires = (self.now - self.request_age).millis() / 1000 + 7200;
         event["ResponseURL"] =
             format!("http://127.0.0.1/{}?Expires={expires}", self.requests).into();
         event["RequestId"] = format!("request-{}", self.requests).into();

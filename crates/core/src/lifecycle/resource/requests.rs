@@ -25,8 +25,9 @@ impl Resource {
             Intent::Duplicate => self.respond_again(request, now),
             // No operation is made and no handle is signalled, as the stack has moved on.
             Intent::Late => {
-                if request.kind() == Kind::Update
-                    && self.shared.inventory.has_moved_on_with(request)
+                let inventory = &mut self.shared.inventory;
+                if inventory.note_late_rollback(request)
+                    || (request.kind() == Kind::Update && inventory.has_moved_on_with(request))
                 {
                     self.report_rolled_back(request, now);
                 }

@@ -177,7 +177,10 @@ impl Inventory {
 
     /// The replacement has only a stand-in until a handler names it.
     pub fn add_replacement(&mut self, scope: Scope, by: Namer) -> Scope {
-        let replacement = Physical::new(Origin::Replacing(scope.target), by.operation, by.declared);
+        let replacement = Physical {
+            issued_at: self[scope.target].issued_at,
+            ..Physical::new(Origin::Replacing(scope.target), by.operation, by.declared)
+        };
         Scope { replacement: Some(self.add(replacement)), ..scope }
     }
 

@@ -12,7 +12,7 @@ use super::Inventory;
 use super::physical::{Existence, Origin, Physical, PhysicalKey, Tracking};
 use crate::base::ids::{Digest, OperationId, PhysicalId};
 use crate::base::time::{Time, minutes, seconds};
-use crate::cloudformation::request::Request;
+use crate::cloudformation::request::{Action, Request};
 use crate::cloudformation::stack::StackStatus;
 
 /// How long after a Create's response a Delete with an invented ID still means that Create.
@@ -169,6 +169,21 @@ impl Inventory {
             (physical.tracking, physical.issued_at) =
                 (Tracking::RolledBack, rollback.url().issued_at());
         }
+    }
+
+    /// A rollback that a newer request has overtaken still shows that the stack did not keep the
+    /// replacement. Returns whether `late` is such a one.
+    pub fn note_late_rollback(&mut self, late: &Request) -> bool {
+        let Action::Update { id, old } = &late.action else { return false };
+        let Some(original) = self.by_cfn_id(id) else { return false };
+        let is_undone = self.all().any(|(_, it)| {
+            (it.replaces(original, &old.declared) && matches!(it.tracking, Tracking::IdSent(_)))
+                && it.issued_at < late.url().issued_at()
+        });
+        if is_undone {
+            self.note_replacement_rolled_back(original, &old.declared, late);
+        }
+        is_undone
     }
 
     /// Takes a replacement that CloudFormation never got out of the stack. Returns the ID of the
