@@ -30,7 +30,7 @@ pub struct Thing {
     pub owner: ResourceKey,
     /// When it was first handed to a Delete.
     pub deleted_at: Option<Time>,
-    /// Its own Create or Update failed, and removed it again.
+    /// Its own Create or Update failed, and that or its rollback removed it again.
     pub(crate) was_undone: bool,
     /// The job that made it. One that was there before has none.
     pub(crate) maker: Option<usize>,
@@ -277,6 +277,11 @@ impl Ledger {
             };
             if let Some(thing) = made.filter(is_unknown_to_the_stack) {
                 self.hand_to_delete(thing, context);
+                // A retry that picked it up may have given the stack a stand-in to retain.
+                let thing = &mut self.things[thing];
+                let is_unnamed = thing.makers().all(|at| self.jobs[at].named_in.is_empty());
+                thing.was_undone |=
+                    job.is_rollback() && is_unnamed && !thing.earlier_makers.is_empty();
             }
         }
     }
