@@ -2,6 +2,7 @@
 
 use longhaul_core::leftover::LeftoverChange::{Add, Remove};
 use longhaul_core::time::seconds;
+use longhaul_core::{Resource, Secret};
 use serde_json::json;
 
 use crate::story::*;
@@ -85,7 +86,7 @@ fn a_report_keeps_its_reason_through_a_crash() {
     story.wait_minutes(10);
     story.is_crashing = true;
     story.delete(INVENTED, &plain("small"));
-    story.resource = longhaul_core::Resource::from_json(&story.resource.to_json()).unwrap();
+    story.resource = Resource::from_json(&story.resource.to_json()).unwrap();
     story.is_crashing = false;
     story.wait_minutes(1);
     let Some(Add(again)) = story.leftovers.get(1) else { panic!("{:?}", story.leftovers) };
@@ -188,4 +189,40 @@ fn a_rollback_that_the_originals_delete_overtakes_still_shows_that_the_replaceme
         assert!(story.last("Reason").contains("arrived after a newer request"));
         assert_eq!(story.left_behind, reported);
     }
+}
+
+#[test]
+fn a_late_rollback_does_not_report_a_replacement_that_was_stored_with_no_signature() {
+    let mut story = replaced(&plain("small"));
+    let mut record: serde_json::Value =
+        serde_json::from_str(story.resource.to_json().expose()).unwrap();
+    record["physicals"]["entries"]["2"]["issued_at"].take().as_i64().unwrap();
+    story.resource = Resource::from_json(&Secret::new(record.to_string())).unwrap();
+
+    story.request_age = seconds(3);
+    story.update("A", &plain("large"), &plain("small"));
+
+    assert!(story.last("Reason").contains("arrived after a newer request"));
+    assert_eq!(story.left_behind, [""; 0]);
+}
+
+#[test]
+fn a_late_rollback_does_not_report_a_replacement_that_a_newer_update_has_joined() {
+    let (small, large) = (polled("small"), polled("large"));
+    let mut story = created(&small);
+    story.returns(json!({"IsComplete": true}));
+    story.update("A", &small, &large);
+    story.names("B");
+    // The rollback is held up, and the stack goes on with the resource skipped.
+    let signed_at = story.now + seconds(5);
+    story.now = story.now + seconds(10);
+    story.update("A", &small, &large);
+    story.returns(json!({"IsComplete": true}));
+    assert_eq!((story.last("Status"), story.last("PhysicalResourceId")), ("SUCCESS", "B"));
+
+    story.request_age = story.now.since(signed_at) + seconds(2);
+    story.update("A", &large, &small);
+
+    assert!(story.last("Reason").contains("arrived after a newer request"));
+    assert_eq!(story.left_behind, [""; 0]);
 }

@@ -75,6 +75,13 @@ impl Inventory {
         physical.cfn_id = Some(id.clone());
         physical.declared = request.properties.declared.clone();
         physical.issued_at = request.url().issued_at();
+        // A retry asks for its replacement again, so no rollback that is older undoes that one.
+        let declared = &request.properties.declared;
+        for replacement in self.entries.values_mut().filter(|it| it.replaces(key, declared)) {
+            if let Tracking::IdNotSent | Tracking::IdSent(_) = replacement.tracking {
+                replacement.issued_at = request.url().issued_at();
+            }
+        }
     }
 
     /// CloudFormation finishes its cleanup before it starts again, so whatever else it held is no
@@ -171,14 +178,14 @@ impl Inventory {
         }
     }
 
-    /// A rollback that a newer request has overtaken still shows that the stack did not keep the
-    /// replacement. Returns whether `late` is such a one.
+    /// A rollback that the original's Delete has overtaken still shows that the stack did not keep
+    /// the replacement. Returns whether `late` is such a one.
     pub fn note_late_rollback(&mut self, late: &Request) -> bool {
         let Action::Update { id, old } = &late.action else { return false };
         let Some(original) = self.by_cfn_id(id) else { return false };
         let is_undone = self.all().any(|(_, it)| {
             (it.replaces(original, &old.declared) && matches!(it.tracking, Tracking::IdSent(_)))
-                && it.issued_at < late.url().issued_at()
+                && it.issued_at.is_some_and(|at| Some(at) < late.url().issued_at())
         });
         if is_undone {
             self.note_replacement_rolled_back(original, &old.declared, late);
