@@ -276,12 +276,12 @@ impl Ledger {
                     && ![job.target, job.made].contains(&Some(*thing))
             };
             if let Some(thing) = made.filter(is_unknown_to_the_stack) {
-                self.hand_to_delete(thing, context);
                 // A retry that picked it up may have given the stack a stand-in to retain.
-                let thing = &mut self.things[thing];
-                let is_unnamed = thing.makers().all(|at| self.jobs[at].named_in.is_empty());
-                thing.was_undone |=
-                    job.is_rollback() && is_unnamed && !thing.earlier_makers.is_empty();
+                let made = &mut self.things[thing];
+                let is_unnamed = made.makers().all(|at| self.jobs[at].named_in.is_empty());
+                made.was_undone |= (job.is_rollback() && made.deleted_at.is_none())
+                    && (is_unnamed && !made.earlier_makers.is_empty());
+                self.hand_to_delete(thing, context);
             }
         }
     }
