@@ -69,7 +69,7 @@ fn a_rolled_back_replacement_is_reported_even_if_the_next_update_comes_too_late(
     story.update("A", &large, &small);
     story.update("A", &medium, &small);
 
-    story.now = story.now - seconds(3);
+    story.request_age = seconds(3);
     story.update("A", &small, &medium);
 
     assert!(story.last("Reason").contains("after a newer request"));

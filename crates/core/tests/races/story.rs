@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use longhaul_core::control::Verdict;
 use longhaul_core::handler::{CallId, Reply, Target};
 use longhaul_core::leftover::LeftoverChange;
 use longhaul_core::time::{minutes, seconds};
@@ -190,6 +191,13 @@ impl Story {
     pub fn raises(&mut self, kind: &str) {
         let error = json!({"errorType": kind, "errorMessage": "no"});
         self.reply(Reply::Raised(Secret::new(error.to_string().into()))).expect("a call is due");
+    }
+
+    /// `longhaul signal --success`, for the newest operation.
+    pub fn signal_success(&mut self, id: Option<&str>) -> Result<OperationView, String> {
+        let (physical_resource_id, data) = (id.map(str::to_owned), Secret::default());
+        let success = Verdict::Succeeded { physical_resource_id, data, no_echo: false };
+        self.resource.decide(&view(self).operation_id, &success, self.now)
     }
 
     pub fn last(&self, key: &str) -> &str {

@@ -5,7 +5,6 @@ mod private;
 mod reported;
 
 use longhaul_core::Secret;
-use longhaul_core::control::Verdict;
 use longhaul_core::handler::{CallId, Reply};
 use serde_json::{Value, json};
 

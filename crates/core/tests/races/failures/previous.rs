@@ -163,13 +163,7 @@ fn a_success_given_by_hand_ends_the_list_only_if_a_function_has_returned() {
         let update = fail_update(&mut story, job("replace"));
         story.update("A", &polled("small"), &properties);
         reply.and_then(|reply| story.reply(reply));
-        let (retry, _) = story.resource.views(story.now).last().unwrap();
-        let verdict = Verdict::Succeeded {
-            physical_resource_id: None,
-            data: Secret::default(),
-            no_echo: false,
-        };
-        story.resource.decide(&retry.operation_id, &verdict, story.now).unwrap();
+        story.signal_success(None).unwrap();
 
         let told = previous_of_a_delete(&mut story)["OperationId"].clone();
 

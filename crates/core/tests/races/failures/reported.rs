@@ -151,13 +151,7 @@ fn an_unnamed_create_is_not_deleted_once_a_person_has_passed_a_later_try() {
         } else {
             story.reply(Reply::Pending);
         }
-        let (retry, _) = story.resource.views(story.now).last().unwrap();
-        let verdict = Verdict::Succeeded {
-            physical_resource_id: Some("B".into()),
-            data: Secret::default(),
-            no_echo: false,
-        };
-        story.resource.decide(&retry.operation_id, &verdict, story.now).unwrap();
+        story.signal_success(Some("B")).unwrap();
 
         story.delete(&first, &plain("small"));
         story.wait_minutes(16);

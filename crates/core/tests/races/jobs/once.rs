@@ -1,7 +1,5 @@
 //! `OncePer`, and `Rollback: skip` for a job.
 
-use longhaul_core::control::Verdict;
-
 use super::*;
 
 fn kept(size: &str, changes: &[(&str, Value)]) -> Value {
@@ -121,9 +119,7 @@ fn a_run_that_failed_or_was_stopped_or_is_secret_is_not_kept() {
 fn a_run_that_a_person_passed_or_that_was_there_is_not_kept() {
     let mut by_hand = creating(&once("small", "db-1"));
     by_hand.starts("A");
-    let (data, no_echo) = (Secret::default(), false);
-    let success = Verdict::Succeeded { physical_resource_id: None, data, no_echo };
-    by_hand.resource.decide(&view(&by_hand).operation_id, &success, by_hand.now).unwrap();
+    by_hand.signal_success(None).unwrap();
     by_hand.wait_minutes(1);
 
     let if_absent = [

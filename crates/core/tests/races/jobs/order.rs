@@ -1,7 +1,5 @@
 //! CloudFormation may delete a job's role as soon as it has its answer, so the run is stopped first.
 
-use longhaul_core::control::Verdict;
-
 use super::*;
 
 fn timed_out(service_timeout: &str) -> Story {
@@ -39,10 +37,8 @@ fn a_failure_is_sent_in_time_though_the_run_goes_on() {
 #[test]
 fn a_job_that_is_being_stopped_cannot_be_declared_a_success() {
     let mut story = timed_out("3600");
-    let (data, no_echo) = (Secret::default(), false);
-    let success = Verdict::Succeeded { physical_resource_id: None, data, no_echo };
 
-    let result = story.resource.decide(&view(&story).operation_id, &success, story.now);
+    let result = story.signal_success(None);
 
     assert!(result.unwrap_err().contains("has already failed"));
 }
