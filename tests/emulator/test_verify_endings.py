@@ -8,12 +8,14 @@ import secrets
 import signal
 import subprocess
 from collections.abc import Iterator
+from urllib.parse import parse_qsl, urlencode
 
 from harness.cloud import Cloud
 from harness.stacks import Stack
 from harness.templates import CLI
 from harness.waiting import wait_for
 from support import verify
+from support.cli import as_json, printed
 from support.recorder import recording
 from support.templates import ssm_parameter, template
 
@@ -72,6 +74,57 @@ def test_ctrl_c_and_clean_each_remove_one_run_and_nothing_else(cloud, longhaul):
     assert (found["create"]["Status"], found["cleanup"]["Status"]) == ("SKIPPED", "OK"), stderr
     assert verify.stacks_of(cloud, other) == {}
     lookalike.delete()
+
+
+def test_the_cleanup_reports_and_dismisses_only_the_runs_own_leftovers(
+    cloud, backend, handler, name, longhaul
+):
+    run, (own,) = left_by_a_run(cloud, backend.name, "alias")
+    lookalike = Stack(cloud, f"longhaul-verify-{run}-hold")
+    lookalike.create(template(Value=ssm_parameter("x"))).expect("CREATE_COMPLETE")
+
+    @handler.on_event
+    def refuses_deletes(event):
+        if event["RequestType"] == "Delete":
+            raise RuntimeError("deletion protection is on")
+        return {"PhysicalResourceId": "db-1"}
+
+    def leftovers():
+        return {it["StackName"] for it in as_json(longhaul, "leftovers") if run in it["StackName"]}
+
+    # These stacks' names do not lead the handler to this test's script.
+    db = handler.resource(RootStack=f"{name}-verify")
+    for stack in (own, lookalike):
+        stack.update(template(Db=db)).expect("UPDATE_COMPLETE").delete().expect("DELETE_FAILED")
+        cloud.client("cloudformation").delete_stack(StackName=stack.id, RetainResources=["Db"])
+        wait_for("its deletion", lambda stack=stack: stack.status == "DELETE_COMPLETE")
+    wait_for("the leftovers", lambda: leftovers() == {own.name, lookalike.name})
+
+    done = longhaul("verify", "--clean", run, "--yes")
+    assert "the backend reported a leftover: Its Delete failed." in done.stdout
+    assert done.returncode == 1
+    assert leftovers() == {lookalike.name}
+
+    (left,) = as_json(longhaul, "leftovers", lookalike.name)
+    printed(longhaul("leftovers", "--dismiss", left["LeftoverId"]))
+
+
+def test_tools_that_roll_back_give_their_reason_and_leave_no_stack(cloud, handler, longhaul):
+    def with_a_resource_that_fails(body: bytes) -> bytes:
+        form = dict(parse_qsl(body.decode(), keep_blank_values=True))
+        if "TemplateBody" not in form:
+            return body
+        tools = json.loads(form["TemplateBody"])
+        tools["Resources"]["Planted"] = handler.resource(Fail="OnEvent")
+        return urlencode(form | {"TemplateBody": json.dumps(tools)}).encode()
+
+    with recording(cloud, with_a_resource_that_fails) as (url, _):
+        done = longhaul("verify", *verify.QUICKLY, "--only=create", "--endpoint-url", url)
+    found = verify.by_check(done.stdout)
+    statuses = [found[check]["Status"] for check in ("tools", "create")]
+    assert (statuses, done.returncode) == (["ERROR", "SKIPPED"], 1), done.stdout
+    assert re.search("Planted: .*the job could not start", found["tools"]["Detail"])
+    assert verify.stacks_of(cloud, verify.run_id(done.stderr)) == {}
 
 
 def test_the_cleanup_keeps_within_the_accounts_concurrency(cloud, backend, longhaul):

@@ -118,6 +118,7 @@ pub fn slots(seen: &Seen) -> Judged {
 
 /// It counts from the first request, because a late call would seem too close to the next.
 pub fn rate(seen: &Seen) -> Judged {
+    seen.call("Running", "Create", End)?;
     let asked = epoch_seconds(&seen.operation("Running", "Create")?.started_at).unwrap_or_default();
     for (earlier, call) in seen.calls.iter().enumerate() {
         let seconds = call.at - asked as f64;
@@ -134,4 +135,19 @@ pub fn rate(seen: &Seen) -> Judged {
 pub fn handler(seen: &Seen) -> Judged {
     same("requests", seen.requests(), ["Delete of blue"])?;
     Ok(ok("A handler that outlives its last resource gets the Delete, though its tag is gone"))
+}
+
+#[cfg(test)]
+mod tests {
+    use longhaul_core::view::Status;
+
+    use super::*;
+    use crate::operate::samples::operation;
+
+    #[test]
+    fn a_rate_is_not_kept_by_making_no_call() {
+        let operations = vec![operation("Running", Status::Succeeded)];
+        let found = rate(&Seen { operations, ..Seen::default() }).unwrap_err();
+        assert_eq!(found.detail, "the handler never finished the Create of Running");
+    }
 }

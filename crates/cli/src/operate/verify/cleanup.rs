@@ -175,14 +175,20 @@ async fn cancel_work(backend: &Backend, stack_id: &str) {
 /// They stand for nothing either, so nobody need look for them. Gives the reason of one.
 async fn dismiss_leftovers(backend: &Backend, run: &str) -> Result<Option<String>> {
     let reply = patiently(async || backend.send(&Command::Leftovers { stack: None }).await).await?;
-    let CommandReply::Leftovers { mut leftovers, .. } = reply else {
+    let CommandReply::Leftovers { leftovers, .. } = reply else {
         return Err(not_understood());
     };
-    leftovers.retain(|leftover| leftover.stack_name.starts_with(&stack_name(run, "")));
-    for leftover in &leftovers {
-        backend.send(&Command::Dismiss { name: leftover.leftover_id.clone() }).await?;
+    let (prefix, mut reason) = (stack_name(run, ""), None);
+    for leftover in leftovers.into_iter().filter(|it| it.stack_name.starts_with(&prefix)) {
+        // Its ID finds a deleted stack too, with its tags.
+        let id = &leftover.resource.stack_id;
+        let stack = patiently(async || backend.session.stack(id).await).await?;
+        if stack.as_ref().and_then(maker) == Some((run, &backend.stack.name)) {
+            backend.send(&Command::Dismiss { name: leftover.leftover_id }).await?;
+            reason = Some(leftover.reason);
+        }
     }
-    Ok(leftovers.pop().map(|leftover| leftover.reason))
+    Ok(reason)
 }
 
 #[cfg(test)]
