@@ -44,6 +44,8 @@ def plant(fault: str | None, event: dict[str, Any], stack_status: str) -> str | 
             return "SUCCESS"
         case "cuts timeouts" if is_own:
             settings["Timeouts"]["Create"] = "100s"
+        case "grants only an hour" if is_own:
+            settings["Timeouts"]["Create"] = "1h"
         case "takes another role" if is_own:
             settings["Role"] += "-other"
         case "never stops a run" if is_own:

@@ -36,7 +36,7 @@ BY_THE_SABOTEUR = {
     "undone-replacement": ("drops Deletes", 'saw ["Update of green from small to small"]'),
     "delete": ("lets relays pass", "never finished the Delete"),
     "hold": ("lets relays pass", "never finished the Rollback"),
-    "chain": ("cuts timeouts", "hours until the deadline"),
+    "chain": ("grants only an hour", "hours until the deadline"),
     "job": ("takes another role", "-other"),
     "cancel": ("never stops a run", "saw [Succeeded, Running]"),
     "slots": ("ignores Concurrency", "two operations ran at once"),
