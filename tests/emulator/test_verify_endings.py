@@ -72,6 +72,7 @@ def test_ctrl_c_and_clean_each_remove_one_run_and_nothing_else(cloud, longhaul):
     found = verify.by_check(stdout)
     assert process.returncode == 3, stderr
     assert (found["create"]["Status"], found["cleanup"]["Status"]) == ("SKIPPED", "OK"), stderr
+    assert "must end first" in stderr
     assert verify.stacks_of(cloud, other) == {}
     lookalike.delete()
 
@@ -101,8 +102,8 @@ def test_the_cleanup_reports_and_dismisses_only_the_runs_own_leftovers(
     wait_for("the leftovers", lambda: leftovers() == {own.name, lookalike.name})
 
     done = longhaul("verify", "--clean", run, "--yes")
-    assert "the backend reported a leftover: Its Delete failed." in done.stdout
-    assert done.returncode == 1
+    assert f"dismissed a leftover of {own.name}/Db: Its Delete failed." in done.stdout
+    assert done.returncode == 0
     assert leftovers() == {lookalike.name}
 
     (left,) = as_json(longhaul, "leftovers", lookalike.name)
@@ -124,6 +125,7 @@ def test_tools_that_roll_back_give_their_reason_and_leave_no_stack(cloud, handle
     statuses = [found[check]["Status"] for check in ("tools", "create")]
     assert (statuses, done.returncode) == (["ERROR", "SKIPPED"], 1), done.stdout
     assert re.search("Planted: .*the job could not start", found["tools"]["Detail"])
+    assert "must end first" not in done.stderr
     assert verify.stacks_of(cloud, verify.run_id(done.stderr)) == {}
 
 

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, stream};
 use longhaul_core::Kind;
+use longhaul_core::control::leftover::Leftover;
 use longhaul_core::control::{Command, CommandReply};
 
 use super::player::{MOST_OPERATIONS, PAUSE, STEP_LIMIT, patiently};
@@ -12,7 +13,7 @@ use super::report::Report;
 use super::run::{maker, stack_name};
 use super::scenarios::{self, TOOLS};
 use crate::operate::aws::{Backend, Stack, cause, not_understood};
-use crate::operate::finding::{Finding, error, ok, warning, wrong};
+use crate::operate::finding::{Finding, error, note, ok, warning, wrong};
 use crate::operate::{CliError, Result};
 
 pub const CHECK: &str = "cleanup";
@@ -35,6 +36,14 @@ pub fn runs(stacks: &[Stack], backend: &str, now: i64) -> BTreeMap<String, bool>
     runs
 }
 
+/// How the run came to its cleanup.
+#[derive(Clone, Copy)]
+pub enum Ending {
+    Finished,
+    /// Its operations are cancelled, which may rightly leave something behind.
+    CutShort,
+}
+
 pub struct Cleaner<'a> {
     pub backend: &'a Backend,
     /// How many stacks are deleted at once. More would be throttled past their `ServiceTimeout`.
@@ -45,13 +54,27 @@ pub struct Cleaner<'a> {
 
 impl Cleaner<'_> {
     /// `listed` adds the stacks of another release, whose scenarios may have other names.
-    pub async fn clean_up(&self, run: &str, listed: &[Stack], report: &Report) -> Finding {
+    pub async fn clean_up(
+        &self,
+        run: &str,
+        ending: Ending,
+        listed: &[Stack],
+        report: &Report,
+    ) -> Finding {
+        if let Ending::CutShort = ending {
+            report
+                .tell("A Delete or a rollback that has begun must end first. Allow some minutes.");
+        }
         let left = |cause| {
             report.note_failure(&cause);
             let fix = format!("mend that, and run {}", self.command(run));
             error(&format!("stacks may be left: {cause}"), &fix)
         };
-        remove_all(self.backend, run, listed, self.lanes).await.unwrap_or_else(left).named(CHECK)
+        let found = match remove_all(self.backend, run, listed, self.lanes).await {
+            Ok(failure) => judge(run, ending, failure, dismiss_leftovers(self.backend, run).await),
+            Err(cause) => left(cause),
+        };
+        found.named(CHECK)
     }
 
     pub fn command(&self, run: &str) -> String {
@@ -78,12 +101,13 @@ async fn stacks_of(backend: &Backend, run: &str, listed: &[Stack]) -> Result<Vec
     Ok(stacks)
 }
 
+/// Gives the reason of the first Delete that failed, if every stack went in the end.
 async fn remove_all(
     backend: &Backend,
     run: &str,
     listed: &[Stack],
     lanes: usize,
-) -> Result<Finding> {
+) -> Result<Option<String>> {
     let stacks = stacks_of(backend, run, listed).await?;
     // The others' Deletes need the handler, so it stays if any of them does.
     let (tools, users): (Vec<_>, Vec<_>) =
@@ -95,21 +119,38 @@ async fn remove_all(
             failures.extend(removed?);
         }
     }
-    let leftovers = dismiss_leftovers(backend, run).await;
-    Ok(match (failures.first(), leftovers) {
+    Ok(failures.into_iter().next())
+}
+
+/// Every stack of the run is deleted by now.
+fn judge(
+    run: &str,
+    ending: Ending,
+    failure: Option<String>,
+    leftover: Result<Option<Leftover>>,
+) -> Finding {
+    match (failure, leftover) {
         (Some(failure), _) => {
             wrong(&format!("every stack is deleted, but a Delete failed at first: {failure}"))
         }
         (None, Err(cause)) => {
             warning(&format!("every stack is deleted, but {cause}"), "see `longhaul leftovers`")
         }
-        (None, Ok(Some(reason))) => {
-            wrong(&format!("every stack is deleted, but the backend reported a leftover: {reason}"))
+        (None, Ok(Some(Leftover { stack_name, resource, reason, .. }))) => {
+            let what = format!("a leftover of {stack_name}/{}: {reason}", resource.logical_id);
+            match ending {
+                Ending::Finished => {
+                    wrong(&format!("every stack is deleted, but the backend reported {what}"))
+                }
+                Ending::CutShort => note(&format!(
+                    "Every stack is deleted. The run was cut short, so this dismissed {what}"
+                )),
+            }
         }
         (None, Ok(None)) => {
             ok(&format!("No stack of the run {run} is left, and the backend lists no leftover"))
         }
-    })
+    }
 }
 
 /// Gives the reason of a Delete that failed, if the stack went in the end.
@@ -172,28 +213,46 @@ async fn cancel_work(backend: &Backend, stack_id: &str) {
     }
 }
 
-/// They stand for nothing either, so nobody need look for them. Gives the reason of one.
-async fn dismiss_leftovers(backend: &Backend, run: &str) -> Result<Option<String>> {
+/// They stand for nothing either, so nobody need look for them. Gives one of them.
+async fn dismiss_leftovers(backend: &Backend, run: &str) -> Result<Option<Leftover>> {
     let reply = patiently(async || backend.send(&Command::Leftovers { stack: None }).await).await?;
     let CommandReply::Leftovers { leftovers, .. } = reply else {
         return Err(not_understood());
     };
-    let (prefix, mut reason) = (stack_name(run, ""), None);
+    let (prefix, mut dismissed) = (stack_name(run, ""), None);
     for leftover in leftovers.into_iter().filter(|it| it.stack_name.starts_with(&prefix)) {
         // Its ID finds a deleted stack too, with its tags.
         let id = &leftover.resource.stack_id;
         let stack = patiently(async || backend.session.stack(id).await).await?;
         if stack.as_ref().and_then(maker) == Some((run, &backend.stack.name)) {
-            backend.send(&Command::Dismiss { name: leftover.leftover_id }).await?;
-            reason = Some(leftover.reason);
+            backend.send(&Command::Dismiss { name: leftover.leftover_id.clone() }).await?;
+            dismissed = Some(leftover);
         }
     }
-    Ok(reason)
+    Ok(dismissed)
 }
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
+    use crate::operate::finding::Health;
+
+    #[test]
+    fn a_leftover_is_an_error_only_after_a_run_that_finished() {
+        let after = |ending| {
+            let leftover = json!({
+                "LeftoverId": "1", "StackId": "stack/shop/1", "StackName": "shop",
+                "LogicalResourceId": "Db", "PhysicalResourceId": "green",
+                "OperationId": longhaul_core::Digest::of(&["Db"]), "ReportedAt": "", "Reason": "Lost.",
+            });
+            judge("a", ending, None, Ok(serde_json::from_value(leftover).unwrap()))
+        };
+        let found = [after(Ending::Finished), after(Ending::CutShort)];
+        assert!(found.iter().all(|it| it.detail.ends_with("a leftover of shop/Db: Lost.")));
+        assert_eq!(found.map(|it| it.status), [Health::Error, Health::Note]);
+    }
 
     #[test]
     fn a_run_is_over_an_hour_after_the_last_deployment_of_any_of_its_stacks() {

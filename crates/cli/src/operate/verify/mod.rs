@@ -21,7 +21,7 @@ use clap::builder::PossibleValuesParser;
 use futures_util::{StreamExt, stream};
 use longhaul_core::duration;
 
-use self::cleanup::Cleaner;
+use self::cleanup::{Cleaner, Ending};
 use self::estimate::Estimate;
 use self::player::Player;
 use self::report::Report;
@@ -128,8 +128,9 @@ pub async fn verify(args: Verify, backend: &Backend, options: &str) -> Result<Ex
         [&first[..], &others].map(|all| all.iter().filter(can_run).collect::<Vec<_>>());
     let Estimate { stacks, minutes, cents } =
         Estimate::of(&before, &beside, lanes, run.service_timeout);
+    let plural = if stacks == 1 { "" } else { "s" };
     warn(&format!(
-        "This makes and deletes {stacks} stacks named {PREFIX}-{}-*, in {place}. It takes about \
+        "This makes and deletes {stacks} stack{plural} named {PREFIX}-{}-*, in {place}. It takes about \
          {minutes} minutes and ${}.{:02}.",
         run.id,
         cents / 100,
@@ -146,7 +147,8 @@ pub async fn verify(args: Verify, backend: &Backend, options: &str) -> Result<Ex
     let (interrupt, id) = (Interrupt::default(), run.id.clone());
     let work = async {
         play(&mut run, (&first, &others, lanes), backend, &report, &interrupt).await;
-        cleaner.clean_up(&id, &[], &report).await
+        let ending = if interrupt.is_set.get() { Ending::CutShort } else { Ending::Finished };
+        cleaner.clean_up(&id, ending, &[], &report).await
     };
     report.add(tokio::select! {
         biased;
@@ -222,7 +224,7 @@ async fn clean(
     }
     for (run, is_over) in runs {
         report.add(if is_over {
-            cleaner.clean_up(&run, &listed, &report).await
+            cleaner.clean_up(&run, Ending::CutShort, &listed, &report).await
         } else {
             let detail =
                 format!("the run {run} deployed within the last hour, and may still be going");

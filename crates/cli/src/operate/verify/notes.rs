@@ -22,7 +22,7 @@ pub fn cancelled_update(seen: &Seen) -> Judged {
     let began = of_job.clone().next().map_or(0, |event| event.at);
     let story: Vec<_> = of_job.map(|it| format!("{} at {} s", it.status, it.at - began)).collect();
     Ok(note(&format!(
-        "An Update with a ServiceTimeout of {} s was cancelled, and went through {}",
+        "An Update with a ServiceTimeout of {} s was cancelled, and its resource went through {}",
         seen.service_timeout,
         story.join(", ")
     )))
@@ -147,9 +147,9 @@ fn is_called(seen: &Seen) -> Result<bool, Finding> {
 
 pub fn alias(seen: &Seen) -> Judged {
     Ok(match is_called(seen)? {
-        true => note("The backend may call the alias of a function that has its tag"),
+        true => note("The backend is allowed to call the alias of a function that has its tag"),
         false => warning(
-            "The backend may not call the alias of a function that has its tag",
+            "The backend is not allowed to call the alias of a function that has its tag",
             "name the function itself, or give the alias a permission for the backend's PollRole",
         ),
     })
@@ -157,9 +157,11 @@ pub fn alias(seen: &Seen) -> Judged {
 
 pub fn untagged_alias(seen: &Seen) -> Judged {
     Ok(match is_called(seen)? {
-        false => note("The backend may not call the alias of a function that lacks its tag"),
+        false => {
+            note("The backend is not allowed to call the alias of a function that lacks its tag")
+        }
         true => warning(
-            "The backend may call the alias of a function that lacks its tag",
+            "The backend is allowed to call the alias of a function that lacks its tag",
             "see whether a policy has been added to the backend's PollRole",
         ),
     })

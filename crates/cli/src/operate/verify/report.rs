@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::operate::aws::Backend;
 use crate::operate::finding::{Finding, Health, error};
-use crate::operate::output::{clean, say, warn_lines};
+use crate::operate::output::{clean, say, warn, warn_lines};
 use crate::operate::{CliError, Format, Result};
 
 const BUG: &str = "run this again with --report FILE, and send that file with a bug report";
@@ -31,6 +31,10 @@ impl Report {
         let bar = ProgressBar::new(expected.len() as u64).with_style(style.expect("it is valid"));
         bar.enable_steady_tick(Duration::from_millis(200));
         Self { format, expected, findings: RefCell::default(), is_uncertain: Cell::default(), bar }
+    }
+
+    pub fn tell(&self, text: &str) {
+        self.bar.suspend(|| warn(text));
     }
 
     pub fn note_failure(&self, cause: &CliError) {
