@@ -8,7 +8,6 @@ import secrets
 import signal
 import subprocess
 from collections.abc import Iterator
-from urllib.parse import parse_qsl, urlencode
 
 from harness.cloud import Cloud
 from harness.stacks import Stack
@@ -16,7 +15,7 @@ from harness.templates import CLI
 from harness.waiting import wait_for
 from support import verify
 from support.cli import as_json, printed
-from support.recorder import recording
+from support.recorder import of_templates, recording
 from support.templates import ssm_parameter, template
 
 
@@ -111,15 +110,11 @@ def test_the_cleanup_reports_and_dismisses_only_the_runs_own_leftovers(
 
 
 def test_tools_that_roll_back_give_their_reason_and_leave_no_stack(cloud, handler, longhaul):
-    def with_a_resource_that_fails(body: bytes) -> bytes:
-        form = dict(parse_qsl(body.decode(), keep_blank_values=True))
-        if "TemplateBody" not in form:
-            return body
-        tools = json.loads(form["TemplateBody"])
+    def with_a_resource_that_fails(tools, _):
         tools["Resources"]["Planted"] = handler.resource(Fail="OnEvent")
-        return urlencode(form | {"TemplateBody": json.dumps(tools)}).encode()
+        return tools
 
-    with recording(cloud, with_a_resource_that_fails) as (url, _):
+    with recording(cloud, of_templates(with_a_resource_that_fails)) as (url, _):
         done = longhaul("verify", *verify.QUICKLY, "--only=create", "--endpoint-url", url)
     found = verify.by_check(done.stdout)
     statuses = [found[check]["Status"] for check in ("tools", "create")]

@@ -8,8 +8,8 @@ import json
 import subprocess
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from urllib.parse import parse_qsl, urlencode
 
 import pytest
 
@@ -19,7 +19,7 @@ from harness.emulator import temporary_emulator
 from harness.templates import CLI, read_template
 from support import verify
 from support.observe import invoke
-from support.recorder import recording
+from support.recorder import of_templates, recording
 from support.templates import get_att
 
 IN_THE_TEMPLATE = {
@@ -78,12 +78,8 @@ def faulty_template() -> Json:
     return template
 
 
-def with_macros_run(backend: Backend, body: bytes) -> bytes:
+def with_macros_run(backend: Backend, template: Json, form: dict[str, str]) -> Json:
     """Does to a request what CloudFormation would. Verify's own macro has its function's name."""
-    form = dict(parse_qsl(body.decode(), keep_blank_values=True))
-    if "TemplateBody" not in form:
-        return body
-    template = json.loads(form["TemplateBody"])
     template["Resources"].pop("Echo", None)
     if macro := template.pop("Transform", None):
         values = {name: it.get("Default") for name, it in template.get("Parameters", {}).items()}
@@ -93,7 +89,7 @@ def with_macros_run(backend: Backend, body: bytes) -> bytes:
         request |= {"fragment": template, "templateParameterValues": values}
         function = backend.outputs["TransformFunction"] if macro == "Longhaul" else macro
         template = invoke(backend.cloud, function, request)["fragment"]
-    return urlencode(form | {"TemplateBody": json.dumps(template)}).encode()
+    return template
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +114,7 @@ def runs(
 
         def with_no_fault() -> dict[str, Json]:
             checks = ",".join([*BY_THE_SABOTEUR, "macro-parameters"])
-            with recording(cloud, lambda body: with_macros_run(backend, body)) as (url, _):
+            with recording(cloud, of_templates(partial(with_macros_run, backend))) as (url, _):
                 return run(checks, "none", f"--endpoint-url={url}")
 
         yield {

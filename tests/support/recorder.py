@@ -6,7 +6,7 @@ import re
 import threading
 from http.client import HTTPConnection
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import parse_qsl, unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 HEADERS = re.compile("x-amz-(target|copy-source|meta-.*|invocation-type)")
 
@@ -48,6 +48,19 @@ def recording(cloud, rewrite=lambda body: body, rewrite_reply=lambda body: body)
             yield f"http://127.0.0.1:{server.server_port}", calls
         finally:
             server.shutdown()
+
+
+def of_templates(change):
+    """A `rewrite` that replaces each JSON template with `change(template, request)`."""
+
+    def rewrite(body):
+        form = dict(parse_qsl(body.decode(), keep_blank_values=True))
+        if "TemplateBody" not in form:
+            return body
+        template = change(json.loads(form["TemplateBody"]), form)
+        return urlencode(form | {"TemplateBody": json.dumps(template)}).encode()
+
+    return rewrite
 
 
 def _call(method, target, headers, body):

@@ -42,6 +42,11 @@ pub fn clean(text: &str) -> String {
     text::line(text, 4096)
 }
 
+/// Such as `1 stack` or `2 stacks`.
+pub fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The same JSON, in ASCII. JSON itself lets through some characters that steer a terminal.
 pub fn escape(json: &str) -> String {
     let mut ascii = String::with_capacity(json.len());

@@ -70,9 +70,8 @@ pub fn run(args: Args, backend: &str) -> Result<ExitCode> {
         let lines: String = found.iter().map(|(file, problem)| describe(file, problem)).collect();
         let (files, warnings) = (args.files.len(), found.len() - errors);
         let [files, errors, warnings] =
-            [(files, "template"), (errors, "error"), (warnings, "warning")].map(|(count, noun)| {
-                format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
-            });
+            [(files, "template"), (errors, "error"), (warnings, "warning")]
+                .map(|(count, noun)| output::counted(count, noun));
         format!("{lines}{files} checked: {errors}, {warnings}")
     };
     print(io::stdout(), &(report + "\n"))?;

@@ -30,7 +30,7 @@ use self::scenario::Scenario;
 use super::aws::Backend;
 use super::finding::{ok, skipped, warning};
 use super::install::key_and_value;
-use super::output::{confirm, warn};
+use super::output::{confirm, counted, warn};
 use super::{CliError, Format, Result, doctor};
 use crate::interrupt::Interrupt;
 
@@ -128,9 +128,9 @@ pub async fn verify(args: Verify, backend: &Backend, options: &str) -> Result<Ex
         [&first[..], &others].map(|all| all.iter().filter(can_run).collect::<Vec<_>>());
     let Estimate { stacks, minutes, cents } =
         Estimate::of(&before, &beside, lanes, run.service_timeout);
-    let plural = if stacks == 1 { "" } else { "s" };
+    let stacks = counted(stacks, "stack");
     warn(&format!(
-        "This makes and deletes {stacks} stack{plural} named {PREFIX}-{}-*, in {place}. It takes about \
+        "This makes and deletes {stacks} named {PREFIX}-{}-*, in {place}. It takes about \
          {minutes} minutes and ${}.{:02}.",
         run.id,
         cents / 100,
